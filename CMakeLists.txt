@@ -7,12 +7,16 @@ project(weft VERSION ${version} LANGUAGES C
         DESCRIPTION "Moves data between GPUs and keeps them in step")
 
 set(WEFT_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(WEFT_HIP AUTO CACHE STRING "Build the HIP back end: AUTO, ON or OFF")
+set(WEFT_SYCL AUTO CACHE STRING "Build the SYCL back end: AUTO, ON or OFF")
 option(WEFT_MPI "Build libweft-mpi and the command" ON)
 option(WEFT_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Targets.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Hip.cmake)
+include(cmake/Sycl.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -33,6 +37,7 @@ if(WEFT_TESTS AND WEFT_MPI)
   add_subdirectory(examples)
   add_subdirectory(bench)
 endif()
+include(cmake/Install.cmake)
 
 list(JOIN WEFT_BACKENDS ", " backends)
 message(STATUS "weft back ends: ${backends}")

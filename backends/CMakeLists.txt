@@ -2,6 +2,7 @@ target_sources(weft PRIVATE
   cpu/backend.c cpu/event.c cpu/halo.c cpu/memory.c cpu/recording.c cpu/stream.c cpu/transfer.c)
 add_subdirectory(cpu/barrier)
 add_subdirectory(cpu/tensor)
+add_subdirectory(sycl)
 
 if(WEFT_HAVE_CUDA)
   weft_add_plugin(weft-cuda gpu/backend.cpp gpu/halo.cu gpu/memory.cpp gpu/stream.cpp
