@@ -1,5 +1,7 @@
 # Finds a CUDA toolkit, if there is one, and sets WEFT_HAVE_CUDA and WEFT_BACKENDS.
 
+include(${CMAKE_CURRENT_LIST_DIR}/Gpu.cmake)
+
 set(WEFT_BACKENDS cpu)
 set(WEFT_HAVE_CUDA OFF)
 if(NOT WEFT_CUDA)
@@ -29,5 +31,11 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 enable_language(CXX CUDA)
 
+# cuBLAS is opened at run time, from the toolkit that the run path names.
+add_library(weft-cuda-runtime INTERFACE)
+target_link_libraries(weft-cuda-runtime INTERFACE CUDA::cudart_static)
+target_link_options(weft-cuda-runtime INTERFACE LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})
+
 set(WEFT_HAVE_CUDA ON)
+list(APPEND WEFT_GPU_FLAVOURS cuda)
 list(APPEND WEFT_BACKENDS cuda)

@@ -19,13 +19,11 @@ add_executable(weft-tool main.c jobs.c)
 set_target_properties(weft-tool PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft-tool PRIVATE weft-harness weft-mpi)
 
-if(WEFT_HAVE_CUDA)
-  weft_add_plugin(weft-tool-cuda kernels/gate.cu kernels/pattern.cu kernels/plugin.cu)
-  target_include_directories(weft-tool-cuda PRIVATE
-    ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/backends)
-  target_link_libraries(weft-tool-cuda PRIVATE weft CUDA::cudart_static)
-  add_dependencies(weft-tool weft-tool-cuda weft-cuda)
-endif()
+weft_add_gpu_plugins(weft-tool kernels/gate.cu kernels/pattern.cu kernels/plugin.cu)
+foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
+  target_link_libraries(weft-tool-${flavour} PRIVATE weft)
+  add_dependencies(weft-tool weft-tool-${flavour})
+endforeach()
 
 add_subdirectory(check)
 add_subdirectory(info)

@@ -1,31 +1,11 @@
 #include "barrier/race.h"
 
-#include <time.h>
-
-static void step_on_host(void *argument)
-{
-    const step *taken = argument;
-    tally *shared = taken->shared;
-    uint32_t mine = shared->steps[taken->runner];
-    for (uint32_t other = 0; other < taken->runners; other++)
-        if (__atomic_load_n(&shared->steps[other], __ATOMIC_RELAXED) - mine > 1)
-            __atomic_store_n(&shared->out_of_step, 1, __ATOMIC_RELAXED);
-    long nanoseconds = (long)(1e9 * taken->delay);
-    if (nanoseconds)
-        nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
-    __atomic_store_n(&shared->steps[taken->runner], mine + 1, __ATOMIC_RELAXED);
-}
+#include "kernels/table.h"
 
 void race_step(const race *running, size_t runner, double delay)
 {
     step taken = {running->shared, (uint32_t)runner, (uint32_t)running->count, delay};
-#ifdef WEFT_HAVE_CUDA
-    if (test_backend_is("cuda")) {
-        assert_true(cuda_step(taken, running->streams[runner]));
-        return;
-    }
-#endif
-    assert_ok(weft_stream_call(running->streams[runner], step_on_host, &taken, sizeof taken));
+    assert_true(backend_kernels()->launch_step(taken, running->streams[runner]));
 }
 
 void race_start(race *made, weft_context *context, size_t count, weft_barrier_method method)

@@ -5,10 +5,6 @@
 
 #include <weft/core.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { MAX_RUNNERS = 64 };
 
 /* In pinned memory. */
@@ -23,14 +19,4 @@ typedef struct step {
     double delay; /* seconds before the step counts as done */
 } step;
 
-#ifdef WEFT_HAVE_CUDA
-/* Each is true on success. */
-bool cuda_step(step taken, weft_stream *stream);
-/* A kernel that this process has not launched before, for up to 8 calls. */
-bool cuda_launch_unused_kernel(weft_stream *stream);
-#endif
-
-#ifdef __cplusplus
-}
-#endif
 #endif

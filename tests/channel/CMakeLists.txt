@@ -1,11 +1,7 @@
 target_sources(weft-conformance PRIVATE
-  choice.c data.c errors.c groups.c large.c memory.c order.c timeouts.c)
+  choice.c data.c errors.c groups.c large.c memory.c native.c order.c timeouts.c)
 set_source_files_properties(choice.c TARGET_DIRECTORY weft-conformance
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
-if(WEFT_HAVE_CUDA)
-  target_sources(weft-conformance PRIVATE allocators.cu cuda.c)
-  target_link_libraries(weft-conformance PRIVATE ${CMAKE_DL_LIBS})
-endif()
 
 weft_add_conformance(channel RANKS 2)
 weft_add_conformance(channel VARIANT no-thread RANKS 2 ENVIRONMENT WEFT_TEST_THREADS=single)

@@ -1,5 +1,6 @@
 /* Sizes past 32 bits. On the CPU back end these need up to 11 GiB of memory. */
 #include "channel/ring.h"
+#include "kernels/table.h"
 
 #include <unistd.h>
 
@@ -7,7 +8,7 @@
 
 static void need_memory(uint64_t bytes)
 {
-    if (test_backend_is("cpu") &&
+    if (!backend_has_gpu() &&
         (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) < bytes + 4 * GIB)
         skip_because("this machine has too little memory");
 }

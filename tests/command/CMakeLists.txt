@@ -3,9 +3,6 @@ target_link_libraries(unit-command-parse PRIVATE weft-harness)
 
 target_sources(weft-conformance PRIVATE kernels.c)
 target_link_libraries(weft-conformance PRIVATE weft-harness)
-if(WEFT_HAVE_CUDA)
-  add_dependencies(weft-conformance weft-tool-cuda)
-endif()
 weft_add_conformance(command-kernels)
 
 add_executable(npy-copy npy_copy.c)

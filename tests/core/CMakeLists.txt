@@ -1,7 +1,4 @@
-target_sources(weft-conformance PRIVATE context.c memory.c stream.c)
-if(WEFT_HAVE_CUDA)
-  target_sources(weft-conformance PRIVATE cuda.c)
-endif()
+target_sources(weft-conformance PRIVATE context.c memory.c native.c stream.c)
 weft_add_conformance(core)
 
 # A plugin from another release, in a directory of its own.

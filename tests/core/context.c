@@ -1,4 +1,5 @@
 #include "conformance/conformance.h"
+#include "kernels/table.h"
 
 static void one_gpu_can_be_several_devices(void **state)
 {
@@ -13,7 +14,7 @@ static void one_gpu_can_be_several_devices(void **state)
     weft_device_info info = WEFT_INIT(weft_device_info);
     assert_ok(weft_context_device_info(context, 2, &info));
     assert_int_equal(info.ordinal, 0);
-    assert_int_equal(info.is_gpu, !test_backend_is("cpu"));
+    assert_true(info.is_gpu ? !backend_runs_host_kernels() : !backend_kernels()->only_gpus);
     assert_int_equal(strlen(info.uuid), info.is_gpu ? 40 : 0);
     bool possible = false;
     assert_ok(weft_context_peer_access(context, 0, 2, &possible));

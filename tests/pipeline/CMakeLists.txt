@@ -1,7 +1,4 @@
 target_sources(weft-conformance PRIVATE callbacks.c data.c enqueue.c errors.c trial.c)
-if(WEFT_HAVE_CUDA)
-  target_sources(weft-conformance PRIVATE blend.cu)
-endif()
 weft_add_conformance(pipeline)
 
 weft_add_unit_test(pipeline-layout layout.c ${PROJECT_SOURCE_DIR}/src/pipeline/layout.c)

@@ -5,7 +5,7 @@
 
 #include <weft/core.h>
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIP__)
 #define ANYWHERE __host__ __device__
 #else
 #define ANYWHERE
@@ -46,12 +46,4 @@ ANYWHERE static inline void blend_element(const blend *task, int64_t element)
     }
 }
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-/* Launches on the current device. True on success. */
-bool cuda_blend(const blend *task, weft_stream *stream);
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,4 +1,5 @@
 /* Passes in the order of a stream, and in recordings. */
+#include "kernels/table.h"
 #include "pipeline/trial.h"
 
 #include <weft/barrier.h>
@@ -113,7 +114,7 @@ static void passes_on_two_streams_of_a_recording_follow_each_other(void **state)
     assert_ok(weft_barrier_create(streams, 2, NULL, &both));
     trial run;
     start_for_two_passes(&run, context);
-    if (!test_backend_is("cpu"))
+    if (!backend_runs_host_kernels())
         run.delay = 0; /* a GPU can't record it */
     weft_recording *recording = NULL;
     assert_ok(weft_recording_begin(streams[0]));

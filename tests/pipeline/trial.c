@@ -1,13 +1,8 @@
 #include "pipeline/trial.h"
 
-enum { GUARD = 67 };
+#include "kernels/table.h"
 
-static void blend_on_host(void *argument)
-{
-    const blend *task = argument;
-    for (int64_t i = 0; i < task->count; i++)
-        blend_element(task, i);
-}
+enum { GUARD = 67 };
 
 static blend describe(const trial *running, const weft_chunk *chunk)
 {
@@ -49,11 +44,7 @@ static int work(const weft_chunk *chunk, void *user)
     running->devices_used |= (uint64_t)1 << weft_stream_device(chunk->stream);
     if (running->delay > 0 && weft_stream_device(chunk->stream) == 0)
         test_delay(chunk->stream, running->delay);
-#ifdef WEFT_HAVE_CUDA
-    if (test_backend_is("cuda"))
-        return !cuda_blend(&task, chunk->stream);
-#endif
-    return (int)weft_stream_call(chunk->stream, blend_on_host, &task, sizeof task);
+    return !backend_kernels()->launch_blend(&task, chunk->stream);
 }
 
 static size_t guarded_bytes(const trial *running, uint64_t element_bytes)
@@ -138,7 +129,8 @@ void trial_refill(trial *running)
                         .inputs = (void *const *)running->inputs,
                         .outputs = (void *const *)running->expected};
     blend task = describe(running, &whole);
-    blend_on_host(&task);
+    for (int64_t i = 0; i < task.count; i++)
+        blend_element(&task, i);
     running->chunks = running->covered = running->longest = running->devices_used = 0;
 }
 

@@ -51,11 +51,16 @@ static weft_status open_plugin(const char *backend, void **plugin)
     return WEFT_SUCCESS;
 }
 
+bool kernels_run_on_host(const char *backend)
+{
+    return !strcmp(backend, "cpu") || !strcmp(backend, "strict");
+}
+
 weft_status kernels_find(const weft_context *context, const char *name, const void *cpu_table,
                          const void **table)
 {
     const char *backend = weft_context_backend(context);
-    if (!strcmp(backend, "cpu")) {
+    if (kernels_run_on_host(backend)) {
         *table = cpu_table;
         return WEFT_SUCCESS;
     }

@@ -6,7 +6,10 @@
 
 #include <weft/core.h>
 
-/* `*table` becomes `cpu_table` on the CPU back end, else the plugin's KERNEL_TABLE `name`. */
+/* Whether the back end's kernels are host functions, so that it needs no plugin. */
+bool kernels_run_on_host(const char *backend);
+
+/* `*table` becomes `cpu_table` on such a back end, else the plugin's KERNEL_TABLE `name`. */
 weft_status kernels_find(const weft_context *context, const char *name, const void *cpu_table,
                          const void **table);
 

@@ -1,4 +1,2 @@
 target_sources(weft-tool PRIVATE job.c kernels.c methods.c proof.c rounds.c)
-if(WEFT_HAVE_CUDA)
-  target_sources(weft-tool-cuda PRIVATE kernels.cu)
-endif()
+weft_gpu_sources(weft-tool kernels.cu)

@@ -1,19 +1,17 @@
 #include "conformance/conformance.h"
-
-#include <cuda_runtime_api.h>
+#include "kernels/table.h"
 
 static void works_on_the_applications_stream_event_and_memory(void **state)
 {
     (void)state;
-    if (!test_backend_is("cuda"))
-        skip_because("it uses the CUDA runtime");
+    const native_objects *objects = backend_kernels()->objects;
+    if (!objects)
+        skip_because("this back end has no runtime of its own to make them with");
     weft_context *context = test_context(1);
-    cudaStream_t native = NULL;
-    cudaEvent_t native_event = NULL;
-    void *cell = NULL;
-    assert_int_equal(cudaStreamCreateWithFlags(&native, cudaStreamNonBlocking), cudaSuccess);
-    assert_int_equal(cudaEventCreate(&native_event), cudaSuccess);
-    assert_int_equal(cudaMalloc(&cell, 1), cudaSuccess);
+    void *native = objects->create_stream(context);
+    void *native_event = objects->create_event(context);
+    void *cell = objects->allocate(context, 1);
+    assert_true(native && native_event && cell);
     weft_stream *stream = NULL;
     weft_event *event = NULL;
     assert_ok(weft_stream_wrap(context, 0, native, &stream));
@@ -25,12 +23,11 @@ static void works_on_the_applications_stream_event_and_memory(void **state)
     weft_event_destroy(event);
     weft_stream_destroy(stream);
     uint8_t seen = 0;
-    assert_int_equal(cudaEventSynchronize(native_event), cudaSuccess);
-    assert_int_equal(cudaMemcpy(&seen, cell, 1, cudaMemcpyDeviceToHost), cudaSuccess);
+    assert_true(objects->finish_event(native_event));
+    assert_true(objects->read(context, &seen, cell, 1));
     assert_int_equal(seen, 9);
-    assert_int_equal(cudaStreamDestroy(native), cudaSuccess);
-    assert_int_equal(cudaEventDestroy(native_event), cudaSuccess);
-    assert_int_equal(cudaFree(cell), cudaSuccess);
+    assert_true(objects->destroy_stream(native));
+    assert_true(objects->release(context, cell));
     weft_context_destroy(context);
 }
 

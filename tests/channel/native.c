@@ -1,4 +1,4 @@
-#include "channel/allocators.h"
+#include "kernels/table.h"
 #include "ranks/rig.h"
 
 #include <unistd.h>
@@ -6,11 +6,12 @@
 static void memory_that_ipc_cannot_open_still_arrives(void **state)
 {
     (void)state;
-    if (!test_backend_is("cuda"))
-        skip_because("it uses CUDA's allocators");
+    const test_kernels *kernels = backend_kernels();
+    if (!kernels->unshareable_kinds)
+        skip_because("this back end has no allocator that IPC can't open");
     rig rig = rig_open();
-    for (cuda_allocator allocator = CUDA_POOL; allocator < CUDA_ALLOCATORS; allocator++) {
-        region data = {cuda_allocate(allocator), 300000, WEFT_MEMORY_DEVICE, rig.stream};
+    for (int kind = 0; kind < kernels->unshareable_kinds; kind++) {
+        region data = {kernels->allocate_unshareable(kind), 300000, WEFT_MEMORY_DEVICE, rig.stream};
         assert_non_null(data.data);
         FOR_EACH_PATH(path)
         {
@@ -31,8 +32,8 @@ static void memory_that_ipc_cannot_open_still_arrives(void **state)
 static void a_stalled_runtime_does_not_stop_a_transfer(void **state)
 {
     (void)state;
-    if (!test_backend_is("cuda"))
-        skip_because("it uses the CUDA runtime");
+    if (!backend_kernels()->stall)
+        skip_because("no call stalls this back end's runtime");
     rig rig = rig_open();
     region data = rig_allocate(&rig, WEFT_MEMORY_DEVICE, 40 << 20);
     for (weft_path path = WEFT_PATH_STAGED; path > WEFT_PATH_AUTO; path--) {
@@ -43,7 +44,7 @@ static void a_stalled_runtime_does_not_stop_a_transfer(void **state)
         if (!rig.rank)
             usleep(50000);
         assert_ok(rig_move(&rig, channel, data, rig.stream));
-        assert_true(cuda_stall());
+        assert_true(backend_kernels()->stall());
         rig_expect(data, path);
         weft_channel_destroy(channel);
     }
@@ -55,9 +56,9 @@ static void ipc_opens_where_mpi_has_stale_mappings(void **state)
 {
     (void)state;
     rig rig = rig_open();
-    if (!test_backend_is("cuda") || !rig.info.gpu_aware_mpi) {
+    if (!backend_kernels()->only_gpus || !rig.info.gpu_aware_mpi) {
         rig_close(&rig);
-        skip_because("it needs an MPI that takes CUDA memory");
+        skip_because("it needs an MPI that takes a GPU's memory");
     }
     for (int bytes = 8; bytes < 8 << 20; bytes *= 16) {
         region out = rig_allocate(&rig, WEFT_MEMORY_DEVICE, (uint64_t)bytes);
