@@ -11,23 +11,16 @@ function(weft_add_library name map)
 endfunction()
 
 weft_add_library(weft libweft.map)
-target_sources(weft PRIVATE
-  core/alarm.c core/context.c core/error.c core/follow.c core/loader.c core/memory.c core/recording.c
-  core/segment.c core/stream.c core/wait.c)
 target_link_libraries(weft PRIVATE ${CMAKE_DL_LIBS})
+add_subdirectory(core)
 add_subdirectory(barrier)
 add_subdirectory(pipeline)
 add_subdirectory(contract)
 
 if(WEFT_MPI)
   weft_add_library(weft-mpi libweft-mpi.map)
-  target_sources(weft-mpi PRIVATE
-    transport/checks.c transport/choose.c transport/communicator.c transport/connect.c
-    transport/control.c transport/engine.c transport/gpu_aware.c transport/jobs.c
-    transport/measure.c transport/memory.c transport/open.c transport/paths.c transport/pump.c
-    transport/run.c transport/schedule.c transport/settings.c
-    channel/channel.c channel/rank_barrier.c
-    halo/exchange.c halo/geometry.c halo/grid.c halo/layout.c halo/plan.c halo/schedule.c
-    halo/tables.c)
   target_link_libraries(weft-mpi PUBLIC weft MPI::MPI_C PRIVATE ${CMAKE_DL_LIBS})
+  add_subdirectory(transport)
+  add_subdirectory(channel)
+  add_subdirectory(halo)
 endif()

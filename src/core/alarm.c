@@ -1,6 +1,8 @@
 #include "core/alarm.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define RAISED_BY_HOST UINT32_MAX
 
@@ -12,7 +14,12 @@ struct weft_alarm {
     uint32_t *word;
     bool orphaned;
     weft_alarm_watch *watches;
-    weft_failure failure; /* guarded by the context's lock */
+    int (*find_culprit)(void *argument, int rank);
+    void *find_argument;
+
+    /* Guarded by the context's lock. */
+    weft_failure failure;
+    int suspect; /* whose wait has failed, until that has been looked into; else -1 */
 };
 
 weft_status weft_alarm_create(weft_context *context, int device, const char *waiting_for,
@@ -29,8 +36,11 @@ weft_status weft_alarm_create(weft_context *context, int device, const char *wai
         free(made);
         return status;
     }
-    *made = (weft_alarm){
-        .context = context, .waiting_for = waiting_for, .ordinal = ordinal, .word = word};
+    *made = (weft_alarm){.context = context,
+                         .waiting_for = waiting_for,
+                         .ordinal = ordinal,
+                         .word = word,
+                         .suspect = -1};
     *made->word = 0;
 
     pthread_mutex_lock(&context->lock);
@@ -46,12 +56,14 @@ void weft_alarm_destroy(weft_alarm *alarm)
     if (!alarm)
         return;
     weft_context *context = alarm->context;
+    pthread_mutex_lock(&context->reporting);
     pthread_mutex_lock(&context->lock);
     weft_alarm **place = &context->alarms;
     while (*place != alarm)
         place = &(*place)->next;
     *place = alarm->next;
     pthread_mutex_unlock(&context->lock);
+    pthread_mutex_unlock(&context->reporting);
     if (alarm->orphaned)
         return;
     context->backend->memory->release(WEFT_MEMORY_PINNED, alarm->ordinal, alarm->word);
@@ -82,12 +94,26 @@ void weft_alarm_remove_watch(weft_alarm *alarm, weft_alarm_watch *watch)
     pthread_mutex_unlock(&alarm->context->lock);
 }
 
-static void raise_locked(weft_alarm *alarm, weft_status status)
+void weft_alarm_set_inquest(weft_alarm *alarm, int (*find)(void *, int), void *argument)
+{
+    pthread_mutex_lock(&alarm->context->lock);
+    alarm->find_culprit = find;
+    alarm->find_argument = argument;
+    pthread_mutex_unlock(&alarm->context->lock);
+}
+
+static void raise_locked(weft_alarm *alarm, weft_status status, int suspect)
 {
     if (__atomic_load_n(alarm->word, __ATOMIC_ACQUIRE))
         return;
+    alarm->suspect = suspect;
     weft_failure_keep(&alarm->failure, status);
     __atomic_store_n(alarm->word, RAISED_BY_HOST, __ATOMIC_RELEASE);
+}
+
+static weft_status given_up(int rank)
+{
+    return WEFT_FAIL(WEFT_ERROR_TIMEOUT, "rank %d has given up on this connection", rank);
 }
 
 static const weft_alarm_watch *find_failed_watch(const weft_alarm *alarm)
@@ -102,33 +128,42 @@ static weft_status check_locked(weft_alarm *alarm)
 {
     const weft_alarm_watch *watch = find_failed_watch(alarm);
     if (watch)
-        raise_locked(alarm, WEFT_FAIL(WEFT_ERROR_TIMEOUT, "rank %d has given up on this connection",
-                                      watch->rank));
+        raise_locked(alarm, given_up(watch->rank), watch->rank);
     uint32_t word = __atomic_load_n(alarm->word, __ATOMIC_ACQUIRE);
     if (!word)
         return WEFT_SUCCESS;
     for (watch = alarm->watches; watch; watch = watch->next)
         __atomic_store_n(watch->ours, 1, __ATOMIC_SEQ_CST);
+    if (alarm->failure.status == WEFT_SUCCESS)
+        alarm->suspect = (int)(word - 1);
     weft_failure_keep(&alarm->failure,
                       WEFT_FAIL(WEFT_ERROR_TIMEOUT, "timed out after %g s: %s %u",
                                 alarm->context->timeout, alarm->waiting_for, word - 1));
     return weft_failure_raise(&alarm->failure);
 }
 
-weft_status weft_alarm_raise(weft_alarm *alarm, weft_status status)
+static weft_status raise_alarm(weft_alarm *alarm, weft_status status, int suspect)
 {
-    if (status == WEFT_SUCCESS)
-        return status;
     pthread_mutex_lock(&alarm->context->lock);
     weft_failure cause = {0};
     weft_failure_keep(&cause, status);
-    raise_locked(alarm, status);
+    raise_locked(alarm, status, suspect);
     check_locked(alarm);
     pthread_mutex_unlock(&alarm->context->lock);
     return weft_failure_raise(&cause);
 }
 
-weft_status weft_alarm_check(weft_alarm *alarm)
+weft_status weft_alarm_raise(weft_alarm *alarm, weft_status status)
+{
+    return status == WEFT_SUCCESS ? status : raise_alarm(alarm, status, -1);
+}
+
+weft_status weft_alarm_raise_given_up(weft_alarm *alarm, int rank)
+{
+    return raise_alarm(alarm, given_up(rank), rank);
+}
+
+weft_status weft_alarm_peek(weft_alarm *alarm)
 {
     if (!__atomic_load_n(alarm->word, __ATOMIC_ACQUIRE) && !find_failed_watch(alarm))
         return WEFT_SUCCESS;
@@ -138,13 +173,45 @@ weft_status weft_alarm_check(weft_alarm *alarm)
     return status;
 }
 
+/* The error of an alarm that has gone off. The caller holds the context's `reporting` lock. */
+static weft_status report(weft_alarm *alarm)
+{
+    pthread_mutex_lock(&alarm->context->lock);
+    int suspect = alarm->find_culprit ? alarm->suspect : -1;
+    alarm->suspect = -1;
+    pthread_mutex_unlock(&alarm->context->lock);
+    int culprit = suspect < 0 ? -1 : alarm->find_culprit(alarm->find_argument, suspect);
+
+    pthread_mutex_lock(&alarm->context->lock);
+    char *message = alarm->failure.message;
+    size_t used = strlen(message);
+    if (culprit >= 0 && culprit != suspect)
+        snprintf(message + used, WEFT_MESSAGE_BYTES - used, WEFT_SILENT_RANK, culprit);
+    weft_status status = weft_failure_raise(&alarm->failure);
+    pthread_mutex_unlock(&alarm->context->lock);
+    return status;
+}
+
+weft_status weft_alarm_check(weft_alarm *alarm)
+{
+    if (weft_alarm_peek(alarm) == WEFT_SUCCESS)
+        return WEFT_SUCCESS;
+    pthread_mutex_lock(&alarm->context->reporting);
+    weft_status status = report(alarm);
+    pthread_mutex_unlock(&alarm->context->reporting);
+    return status;
+}
+
 weft_status weft_alarm_check_all(weft_context *context)
 {
-    weft_status status = WEFT_SUCCESS;
+    pthread_mutex_lock(&context->reporting);
     pthread_mutex_lock(&context->lock);
-    for (weft_alarm *alarm = context->alarms; alarm && status == WEFT_SUCCESS; alarm = alarm->next)
-        status = check_locked(alarm);
+    weft_alarm *alarm = context->alarms;
+    while (alarm && check_locked(alarm) == WEFT_SUCCESS)
+        alarm = alarm->next;
     pthread_mutex_unlock(&context->lock);
+    weft_status status = alarm ? report(alarm) : WEFT_SUCCESS;
+    pthread_mutex_unlock(&context->reporting);
     return status;
 }
 

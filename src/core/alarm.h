@@ -33,8 +33,20 @@ WEFT_PRIVATE void weft_alarm_remove_watch(weft_alarm *alarm, weft_alarm_watch *w
 /* Raises the alarm with this thread's message if `status` is an error. Returns `status`. */
 WEFT_PRIVATE weft_status weft_alarm_raise(weft_alarm *alarm, weft_status status);
 
+/* Raises the alarm because `rank` has raised its own. Returns the error. */
+WEFT_PRIVATE weft_status weft_alarm_raise_given_up(weft_alarm *alarm, int rank);
+
 /* The error, if raised. Costs a load for each word if not. Any thread may check or raise. */
 WEFT_PRIVATE weft_status weft_alarm_check(weft_alarm *alarm);
+
+/* The first check after a wait for a rank has failed asks `find` what rank is behind it (-1 if it
+ * can't tell), and adds that to the message. Peeking is checking without this, so it never waits.
+ */
+WEFT_PRIVATE void weft_alarm_set_inquest(weft_alarm *alarm, int (*find)(void *argument, int rank),
+                                         void *argument);
+WEFT_PRIVATE weft_status weft_alarm_peek(weft_alarm *alarm);
+
+#define WEFT_SILENT_RANK ", and rank %d does not answer"
 
 /* A plan that is destroyed while a stream may still run its work is *orphaned*: its memory, the
  * alarm's word included, stays allocated, but its error leaves the context with weft_alarm_destroy.

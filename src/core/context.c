@@ -72,6 +72,7 @@ weft_status weft_context_create(const weft_context_options *options, weft_contex
     if (!made)
         return WEFT_FAIL_MEMORY();
     pthread_mutex_init(&made->lock, NULL);
+    pthread_mutex_init(&made->reporting, NULL);
     weft_status status = initialise(made, &ours);
     if (status != WEFT_SUCCESS) {
         weft_context_destroy(made);
@@ -87,6 +88,7 @@ void weft_context_destroy(weft_context *context)
         return;
     weft_memory_free_all(context);
     pthread_mutex_destroy(&context->lock);
+    pthread_mutex_destroy(&context->reporting);
     free(context->devices);
     free(context);
 }

@@ -14,6 +14,9 @@ struct weft_context {
     weft_device_info *devices;
     double timeout; /* seconds; infinite when turned off */
 
+    /* Held while an alarm's cause is looked into, so that its plan stays. Taken before `lock`. */
+    pthread_mutex_t reporting;
+
     pthread_mutex_t lock; /* guards the fields below */
     struct weft_allocation *allocations;
     uint64_t allocations_made;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,10 @@ _Static_assert(sizeof(address) <= sizeof(weft_share_handle), "a handle holds an 
 
 static int create_file(uint64_t bytes)
 {
+    /* Growing a file past this limit would kill the process. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+        return -1;
     int descriptor = memfd_create("weft", MFD_CLOEXEC);
     if (descriptor >= 0 &&
         (fchmod(descriptor, S_IRUSR | S_IWUSR) || ftruncate(descriptor, (off_t)bytes))) {
@@ -67,7 +72,7 @@ weft_status weft_segment_export(const weft_segment *segment, weft_share_handle *
     struct stat file;
     if (segment->descriptor < 0 || fstat(segment->descriptor, &file))
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED,
-                         "the system gave no shareable memory (out of file descriptors?)");
+                         "the system gave no shareable memory (see ulimit -n and -f)");
     address where = {segment->bytes, file.st_dev, file.st_ino, getpid(), segment->descriptor};
     memset(handle, 0, sizeof *handle);
     memcpy(handle, &where, sizeof where);

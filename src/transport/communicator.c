@@ -1,18 +1,11 @@
 #include "transport/communicator.h"
 
 #include "backend/halo.h"
-#include "core/environment.h"
 #include "core/wait.h"
 #include "transport/control.h"
 #include "transport/link.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-typedef struct resident {
-    int rank;
-    char uuid[sizeof(((weft_device_info *)NULL)->uuid)];
-} resident;
 
 static weft_status check_mpi(MPI_Comm comm)
 {
@@ -41,75 +34,11 @@ static weft_status duplicate(weft_communicator *communicator, MPI_Comm comm)
     int *limit = NULL;
     int found = 0;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &limit, &found);
-    communicator->last_tag = WEFT_UNUSED_TAG;
     communicator->tag_limit = found ? *limit : 32767; /* the least that the standard allows */
     int level = MPI_THREAD_SINGLE;
     MPI_Query_thread(&level);
     communicator->info.mpi_in_background = level == MPI_THREAD_MULTIPLE;
     return WEFT_SUCCESS;
-}
-
-/* WEFT_RANKS_PER_NODE cuts a node into several, so that one machine can try the paths between. */
-static weft_status list_node(weft_communicator *communicator, const resident *residents)
-{
-    weft_communicator_info *info = &communicator->info;
-    const char *uuid = residents[info->node_rank].uuid;
-    for (int i = 0; i < info->node_rank_count; i++)
-        info->ranks_on_device +=
-            i == info->node_rank || (uuid[0] && !strcmp(uuid, residents[i].uuid));
-
-    const char *text = weft_environment("WEFT_RANKS_PER_NODE");
-    char *end = NULL;
-    long size = text ? strtol(text, &end, 10) : info->node_rank_count;
-    if (text && (*end || size < 1))
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "WEFT_RANKS_PER_NODE is '%s': give a count", text);
-    int count = 0;
-    for (int i = 0; i < info->node_rank_count; i++)
-        if (i / size == info->node_rank / size)
-            communicator->node_ranks[count++] = residents[i].rank;
-    info->node_rank = (int)(info->node_rank % size);
-    info->node_rank_count = count;
-    return WEFT_SUCCESS;
-}
-
-/* These blocking collectives need no deadline: the duplication has shown that all ranks are here.
- */
-static weft_status survey_node(weft_communicator *communicator, MPI_Comm node, int device)
-{
-    weft_context *context = communicator->context;
-    weft_communicator_info *info = &communicator->info;
-    MPI_Comm_rank(node, &info->node_rank);
-    MPI_Comm_size(node, &info->node_rank_count);
-    info->device = device == WEFT_DEVICE_BY_RANK ? info->node_rank % context->device_count : device;
-
-    communicator->node_ranks = calloc((size_t)info->node_rank_count, sizeof(int));
-    resident *residents = calloc((size_t)info->node_rank_count, sizeof *residents);
-    weft_status status = residents && communicator->node_ranks
-                             ? weft_context_check_device(context, info->device)
-                             : WEFT_FAIL_MEMORY();
-    status = weft_control_agree(communicator, status);
-    if (status == WEFT_SUCCESS) {
-        resident own = {.rank = info->rank};
-        memcpy(own.uuid, context->devices[info->device].uuid, sizeof own.uuid);
-        status = weft_mpi_result(
-            MPI_Allgather(&own, sizeof own, MPI_BYTE, residents, sizeof own, MPI_BYTE, node),
-            "listing the node's ranks");
-    }
-    if (status == WEFT_SUCCESS)
-        status = list_node(communicator, residents);
-    free(residents);
-    return status;
-}
-
-static weft_status find_node(weft_communicator *communicator, int device)
-{
-    MPI_Comm node = MPI_COMM_NULL;
-    WEFT_TRY(weft_mpi_result(MPI_Comm_split_type(communicator->comm, MPI_COMM_TYPE_SHARED,
-                                                 communicator->info.rank, MPI_INFO_NULL, &node),
-                             "finding the node's ranks"));
-    weft_status status = survey_node(communicator, node, device);
-    MPI_Comm_free(&node);
-    return status;
 }
 
 static weft_status prepare_device(weft_communicator *communicator)
@@ -133,10 +62,19 @@ static weft_status prepare_device(weft_communicator *communicator)
 static weft_status set_up(weft_communicator *communicator, int device,
                           const weft_communicator_options *options)
 {
-    WEFT_TRY(find_node(communicator, device));
+    WEFT_TRY(weft_communicator_survey(communicator, device));
     WEFT_TRY(weft_communicator_configure(communicator, options));
     WEFT_TRY(prepare_device(communicator));
     return weft_engine_start(&communicator->engine, communicator);
+}
+
+/* A send may also have finished without its receive. A probe may only fetch what the next finds. */
+static bool is_littered(const weft_communicator *communicator)
+{
+    int found = communicator->littered;
+    for (int probe = 0; probe < 2 && !found; probe++)
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator->comm, &found, MPI_STATUS_IGNORE);
+    return found;
 }
 
 static void release(weft_communicator *communicator)
@@ -144,10 +82,13 @@ static void release(weft_communicator *communicator)
     weft_engine_destroy(&communicator->engine);
     weft_links_bury(communicator, true);
     pthread_mutex_destroy(&communicator->graves_lock);
-    free(communicator->node_ranks);
+    pthread_mutex_destroy(&communicator->inquest.lock);
+    free(communicator->peers);
     if (communicator->broken.status != WEFT_SUCCESS)
         return;
-    MPI_Comm_free(&communicator->comm);
+    if (!is_littered(communicator))
+        MPI_Comm_free(&communicator->comm);
+    free(communicator->gathered);
     free(communicator);
 }
 
@@ -163,6 +104,7 @@ weft_status weft_communicator_create(weft_context *context, int device, MPI_Comm
         return WEFT_FAIL_MEMORY();
     made->context = context;
     pthread_mutex_init(&made->graves_lock, NULL);
+    pthread_mutex_init(&made->inquest.lock, NULL);
     weft_engine_init(&made->engine);
     weft_status status = duplicate(made, comm);
     if (status == WEFT_SUCCESS)
@@ -190,12 +132,4 @@ weft_status weft_communicator_get_info(const weft_communicator *communicator,
     WEFT_REQUIRE(communicator);
     WEFT_REQUIRE(info);
     return weft_struct_write(info, &communicator->info, sizeof *info, "weft_communicator_info");
-}
-
-bool weft_communicator_on_node(const weft_communicator *communicator, int rank)
-{
-    for (int i = 0; i < communicator->info.node_rank_count; i++)
-        if (communicator->node_ranks[i] == rank)
-            return true;
-    return false;
 }

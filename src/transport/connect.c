@@ -126,6 +126,8 @@ weft_status weft_links_connect(weft_communicator *communicator, weft_status stat
     free(visits);
     if (failure.status == WEFT_SUCCESS)
         share_dead_flags(count, links);
+    for (size_t i = 0; failure.status == WEFT_SUCCESS && i < count; i++)
+        weft_alarm_set_inquest(requests[i].alarm, weft_inquest_for_alarm, communicator);
     for (size_t i = 0; failure.status != WEFT_SUCCESS && i < count; i++) {
         /* A peer that has not heard of the failure learns of it at its first transfer. */
         if (links[i])

@@ -1,16 +1,29 @@
 #include "transport/control.h"
 
+#include "core/alarm.h"
 #include "core/wait.h"
 
 #include <string.h>
-
-enum { EVERYONE = -1 };
 
 typedef struct letter {
     weft_failure failure;
     size_t bytes;
     char payload[WEFT_CONTROL_BYTES - sizeof(weft_failure) - 2 * sizeof(size_t)];
 } letter;
+
+/* What a rank has heard of a vote so far. */
+typedef struct tally {
+    weft_failure failure; /* of the lowest rank that has one */
+    int rank;
+    uint64_t least_hash, greatest_hash;
+} tally;
+
+_Static_assert(sizeof(tally) <= WEFT_CONTROL_BYTES, "a mailbox holds a tally");
+
+typedef struct trade {
+    int to, from, tag;
+    int bytes;
+} trade;
 
 weft_status weft_mpi_result(int code, const char *doing)
 {
@@ -22,22 +35,34 @@ weft_status weft_mpi_result(int code, const char *doing)
     return WEFT_FAIL(WEFT_ERROR_MPI, "%s: %s", doing, text);
 }
 
-static weft_status poll(weft_communicator *communicator, MPI_Request *request, int peer)
+static weft_status give_up(weft_communicator *communicator, int peer)
 {
     double timeout = communicator->context->timeout;
-    weft_wait wait = {.timeout = timeout};
+    if (peer == MPI_ANY_SOURCE)
+        return WEFT_FAIL(WEFT_ERROR_TIMEOUT,
+                         "timed out after %g s: not every rank made this collective call", timeout);
+    int culprit = weft_inquest_hold(communicator, peer, true);
+    if (culprit >= 0 && culprit != peer)
+        return WEFT_FAIL(WEFT_ERROR_TIMEOUT,
+                         "timed out after %g s: planning waited for rank %d" WEFT_SILENT_RANK,
+                         timeout, peer, culprit);
+    return WEFT_FAIL(WEFT_ERROR_TIMEOUT,
+                     "timed out after %g s: rank %d did not make the matching call", timeout, peer);
+}
+
+static weft_status poll(weft_communicator *communicator, MPI_Request *request, int peer)
+{
+    weft_wait wait = {.timeout = communicator->context->timeout};
     do {
         int done = 0;
         WEFT_TRY(weft_mpi_result(MPI_Test(request, &done, MPI_STATUS_IGNORE), "planning"));
         if (done)
             return WEFT_SUCCESS;
         weft_engine_progress(&communicator->engine, true);
+        if (weft_wait_is_long(&wait) && weft_inquest_is_summoned(communicator))
+            break;
     } while (weft_wait_pause(&wait));
-    if (peer == EVERYONE)
-        return WEFT_FAIL(WEFT_ERROR_TIMEOUT,
-                         "timed out after %g s: not every rank made this collective call", timeout);
-    return WEFT_FAIL(WEFT_ERROR_TIMEOUT,
-                     "timed out after %g s: rank %d did not make the matching call", timeout, peer);
+    return give_up(communicator, peer);
 }
 
 static weft_status finish(weft_communicator *communicator, int code, MPI_Request *request, int peer)
@@ -51,27 +76,31 @@ static weft_status finish(weft_communicator *communicator, int code, MPI_Request
 
 weft_status weft_control_finish(weft_communicator *communicator, int code, MPI_Request *request)
 {
-    return finish(communicator, code, request, EVERYONE);
+    return finish(communicator, code, request, MPI_ANY_SOURCE);
 }
 
-static weft_status trade_letters(weft_communicator *communicator, int peer)
+static weft_status trade_mail(weft_communicator *communicator, trade how, const void *out, void *in)
 {
+    WEFT_TRY(weft_failure_raise(&communicator->broken));
     MPI_Request receive = MPI_REQUEST_NULL;
     MPI_Request send = MPI_REQUEST_NULL;
-    int code = MPI_Irecv(communicator->inbox, sizeof(letter), MPI_BYTE, peer, WEFT_CONTROL_TAG,
+    memcpy(communicator->outbox, out, (size_t)how.bytes);
+    int code = MPI_Irecv(communicator->inbox, how.bytes, MPI_BYTE, how.from, how.tag,
                          communicator->comm, &receive);
     if (code == MPI_SUCCESS)
-        code = MPI_Isend(communicator->outbox, sizeof(letter), MPI_BYTE, peer, WEFT_CONTROL_TAG,
+        code = MPI_Isend(communicator->outbox, how.bytes, MPI_BYTE, how.to, how.tag,
                          communicator->comm, &send);
-    weft_status status = finish(communicator, code, &receive, peer);
+    weft_status status = finish(communicator, code, &receive, how.from);
     if (status == WEFT_SUCCESS)
-        status = finish(communicator, code, &send, peer);
+        status = finish(communicator, code, &send, how.to);
     if (receive != MPI_REQUEST_NULL) {
         MPI_Cancel(&receive);
         MPI_Request_free(&receive);
     }
     if (send != MPI_REQUEST_NULL)
         MPI_Request_free(&send);
+    if (status == WEFT_SUCCESS)
+        memcpy(in, communicator->inbox, (size_t)how.bytes);
     return status;
 }
 
@@ -81,12 +110,11 @@ weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_st
     letter out = {.bytes = bytes};
     letter in;
     weft_failure_keep(&out.failure, status);
-    WEFT_TRY(weft_failure_raise(&communicator->broken));
     if (bytes)
         memcpy(out.payload, mine, bytes);
-    memcpy(communicator->outbox, &out, sizeof out);
-    WEFT_TRY(trade_letters(communicator, peer));
-    memcpy(&in, communicator->inbox, sizeof in);
+    weft_inquest_meet(communicator, peer);
+    WEFT_TRY(
+        trade_mail(communicator, (trade){peer, peer, WEFT_CONTROL_TAG, sizeof out}, &out, &in));
 
     if (in.failure.status == WEFT_SUCCESS || communicator->info.rank < peer)
         WEFT_TRY(weft_failure_raise(&out.failure));
@@ -99,38 +127,37 @@ weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_st
     return WEFT_SUCCESS;
 }
 
-static weft_status share_failure(weft_communicator *communicator, const weft_failure *own, int rank)
+static void merge(tally *ours, const tally *theirs)
 {
-    weft_failure failure;
-    MPI_Request request = MPI_REQUEST_NULL;
-    memcpy(communicator->inbox, own, sizeof *own);
-    int code = MPI_Ibcast(communicator->inbox, sizeof failure, MPI_BYTE, rank, communicator->comm,
-                          &request);
-    WEFT_TRY(weft_control_finish(communicator, code, &request));
-    memcpy(&failure, communicator->inbox, sizeof failure);
-    return WEFT_FAIL(failure.status, "%s (on rank %d)", failure.message, rank);
+    if (theirs->failure.status != WEFT_SUCCESS &&
+        (ours->failure.status == WEFT_SUCCESS || theirs->rank < ours->rank)) {
+        ours->failure = theirs->failure;
+        ours->rank = theirs->rank;
+    }
+    if (theirs->least_hash < ours->least_hash)
+        ours->least_hash = theirs->least_hash;
+    if (theirs->greatest_hash > ours->greatest_hash)
+        ours->greatest_hash = theirs->greatest_hash;
 }
 
+/* Not one of MPI's reductions, which could not say what rank it is waiting for. */
 weft_status weft_control_vote(weft_communicator *communicator, weft_status status, uint64_t hash,
                               const char *what)
 {
-    weft_failure own = {0};
-    weft_failure_keep(&own, status);
-    WEFT_TRY(weft_failure_raise(&communicator->broken));
-
-    /* Signed, as some MPIs get the minimum of unsigned numbers wrong. */
-    int64_t least[3] = {status == WEFT_SUCCESS ? INT64_MAX : communicator->info.rank,
-                        (int64_t)(hash >> 1), -(int64_t)(hash >> 1)};
-    MPI_Request request = MPI_REQUEST_NULL;
-    memcpy(communicator->outbox, least, sizeof least);
-    int code = MPI_Iallreduce(communicator->outbox, communicator->inbox, 3, MPI_INT64_T, MPI_MIN,
-                              communicator->comm, &request);
-    WEFT_TRY(weft_control_finish(communicator, code, &request));
-    memcpy(least, communicator->inbox, sizeof least);
-
-    if (least[0] != INT64_MAX)
-        return share_failure(communicator, &own, (int)least[0]);
-    if (least[1] != -least[2])
+    int64_t rank = communicator->info.rank;
+    int64_t count = communicator->info.rank_count;
+    tally ours = {.rank = (int)rank, .least_hash = hash, .greatest_hash = hash};
+    weft_failure_keep(&ours.failure, status);
+    for (int64_t distance = 1; distance < count; distance *= 2) {
+        tally theirs;
+        trade how = {(int)((rank + distance) % count), (int)((rank + count - distance) % count),
+                     WEFT_VOTE_TAG, sizeof ours};
+        WEFT_TRY(trade_mail(communicator, how, &ours, &theirs));
+        merge(&ours, &theirs);
+    }
+    if (ours.failure.status != WEFT_SUCCESS)
+        return WEFT_FAIL(ours.failure.status, "%s (on rank %d)", ours.failure.message, ours.rank);
+    if (ours.least_hash != ours.greatest_hash)
         return WEFT_FAIL(WEFT_ERROR_MISMATCH, "the ranks differ in %s", what);
     return WEFT_SUCCESS;
 }

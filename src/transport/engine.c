@@ -135,7 +135,7 @@ void weft_engine_wake(weft_engine *engine)
     pthread_mutex_unlock(&engine->lock);
 }
 
-static bool may_call_mpi(const weft_engine *engine)
+static bool is_mpi_thread(const weft_engine *engine)
 {
     return engine->communicator->info.mpi_in_background ||
            pthread_equal(engine->creator, pthread_self());
@@ -144,20 +144,25 @@ static bool may_call_mpi(const weft_engine *engine)
 bool weft_engine_progress(weft_engine *engine, bool uses_mpi)
 {
     pthread_mutex_lock(&engine->lock);
-    weft_driver driver = {.calls_mpi = uses_mpi || (engine->active && may_call_mpi(engine)),
+    weft_driver driver = {.calls_mpi = uses_mpi || (engine->active && is_mpi_thread(engine)),
                           .calls_backend = true};
     bool moved = progress_locked(engine, driver).moved;
     pthread_mutex_unlock(&engine->lock);
     return moved;
 }
 
-void weft_engine_nudge_mpi(weft_engine *engine)
+bool weft_engine_may_call_mpi(const weft_engine *engine)
 {
     /* Under MPI_THREAD_SERIALIZED another thread could be inside MPI now. */
     int level = MPI_THREAD_SINGLE;
-    int found = 0;
     MPI_Query_thread(&level);
-    if (level != MPI_THREAD_SERIALIZED && may_call_mpi(engine))
+    return level != MPI_THREAD_SERIALIZED && is_mpi_thread(engine);
+}
+
+void weft_engine_nudge_mpi(weft_engine *engine)
+{
+    int found = 0;
+    if (weft_engine_may_call_mpi(engine))
         MPI_Iprobe(MPI_ANY_SOURCE, WEFT_UNUSED_TAG, engine->communicator->comm, &found,
                    MPI_STATUS_IGNORE);
 }

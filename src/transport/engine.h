@@ -38,6 +38,9 @@ void weft_engine_wake(weft_engine *engine);
  * the caller would be calling MPI anyway. */
 bool weft_engine_progress(weft_engine *engine, bool uses_mpi);
 
+/* Whether this thread may call MPI where the application does not expect it. */
+bool weft_engine_may_call_mpi(const weft_engine *engine);
+
 /* For a caller that has waited a while. The peer may be late because it is in an MPI call that
  * needs this rank's MPI to move, so this gives MPI a turn if the thread may. */
 void weft_engine_nudge_mpi(weft_engine *engine);

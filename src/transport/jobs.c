@@ -112,7 +112,7 @@ static void watch_deadline(weft_link *link)
 
 static weft_status advance_parts(weft_link *link)
 {
-    WEFT_TRY(weft_alarm_check(link->request.alarm));
+    WEFT_TRY(weft_alarm_peek(link->request.alarm));
     if (link->worker == WEFT_WORKER_COPY)
         copy_advance(link);
     if (link->worker == WEFT_WORKER_MPI)

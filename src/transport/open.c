@@ -25,6 +25,20 @@ static void assign_parts(weft_link *link, weft_path path, bool direct)
                    (link->worker == WEFT_WORKER_MPI && !communicator->info.mpi_in_background);
 }
 
+/* A tag is never used again: a message that an earlier link left behind would match it. */
+static weft_status take_tags(weft_link *link)
+{
+    weft_communicator *communicator = link->communicator;
+    int *used = &communicator->peers[link->request.peer].tags_used;
+    if (WEFT_UNUSED_TAG + *used > communicator->tag_limit - 2)
+        return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED,
+                         "all %d MPI tags have been used with rank %d: create a new communicator",
+                         communicator->tag_limit, link->request.peer);
+    link->tag = WEFT_UNUSED_TAG + *used + 1;
+    *used += 2;
+    return WEFT_SUCCESS;
+}
+
 static weft_status acquire(weft_link *link, weft_link_handles *handles)
 {
     weft_communicator *communicator = link->communicator;
@@ -36,14 +50,9 @@ static weft_status acquire(weft_link *link, weft_link_handles *handles)
     }
     if (weft_link_has_jobs(link) && !(link->jobs = calloc(WEFT_JOB_QUEUE, sizeof *link->jobs)))
         return WEFT_FAIL_MEMORY();
-    if (link->worker == WEFT_WORKER_MPI && !link->request.sending) {
-        if (communicator->last_tag > communicator->tag_limit - 2)
-            return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "the communicator has used all %d MPI tags",
-                             communicator->tag_limit);
-        link->tag = communicator->last_tag + 1;
-        communicator->last_tag += 2;
-        handles->tag = link->tag;
-    }
+    if (link->worker == WEFT_WORKER_MPI && !link->request.sending)
+        WEFT_TRY(take_tags(link));
+    handles->tag = link->tag;
     return weft_link_allocate(link, handles);
 }
 

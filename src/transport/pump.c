@@ -50,10 +50,8 @@ static weft_status check_sender(const weft_link *link, int probes)
         WEFT_TRY(weft_mpi_result(MPI_Iprobe(link->request.peer, link->tag + 1,
                                             link->communicator->comm, &gave_up, MPI_STATUS_IGNORE),
                                  "receiving"));
-    if (gave_up)
-        return WEFT_FAIL(WEFT_ERROR_TIMEOUT, "rank %d has given up on this connection",
-                         link->request.peer);
-    return WEFT_SUCCESS;
+    return gave_up ? weft_alarm_raise_given_up(link->request.alarm, link->request.peer)
+                   : WEFT_SUCCESS;
 }
 
 static void tell_receiver(const weft_link *link)
@@ -114,6 +112,7 @@ weft_status weft_pump_advance(weft_link *link)
 
 void weft_pump_cancel(weft_link *link)
 {
+    link->communicator->littered = true;
     if (link->request.sending)
         tell_receiver(link);
     for (uint64_t chunk = link->chunks_worked; chunk < link->chunks_requested; chunk++) {

@@ -1,0 +1,1 @@
+target_sources(weft-mpi PRIVATE channel.c rank_barrier.c)
