@@ -124,7 +124,8 @@ typedef struct weft_event weft_event;
 WEFT_API weft_status weft_stream_create(weft_context *context, int device, weft_stream **stream);
 
 /* Wraps the application's cudaStream_t or hipStream_t (NULL is the default stream), which must be
- * on `device` and outlive the wrapper. */
+ * on `device` and outlive the wrapper. For SYCL, `native` points to an in-order sycl::queue in its
+ * platform's default context, as weft_stream_native's result does; another fails when it is used. */
 WEFT_API weft_status weft_stream_wrap(weft_context *context, int device, void *native,
                                       weft_stream **stream);
 
@@ -157,7 +158,8 @@ typedef enum weft_event_kind {
 WEFT_API weft_status weft_event_create(weft_context *context, int device, weft_event_kind kind,
                                        weft_event **event);
 
-/* Wraps the application's cudaEvent_t or hipEvent_t, which must outlive the wrapper. */
+/* Wraps the application's cudaEvent_t or hipEvent_t, which must outlive the wrapper. For SYCL,
+ * `native` points to a sycl::event, which weft_event_record assigns to. */
 WEFT_API weft_status weft_event_wrap(weft_context *context, int device, void *native,
                                      weft_event **event);
 WEFT_API void weft_event_destroy(weft_event *event);

@@ -27,7 +27,8 @@ typedef struct weft_backend_transfer {
     weft_status (*launch)(const weft_move *moves, uint32_t count, weft_polling polling,
                           weft_native stream);
     /* A counter in pinned memory is set, or waited for until it is at least `value`, without a
-     * kernel. The wait has no deadline: the library ends it by raising the counter. */
+     * kernel. The wait has no deadline: the library ends it by raising the counter. `await` is
+     * optional if there is no `launch`: a call with a stream then drives the transfer itself. */
     weft_status (*signal)(weft_counter *counter, uint64_t value, weft_native stream);
     weft_status (*await)(weft_counter *counter, uint64_t value, weft_native stream);
 } weft_backend_transfer;

@@ -163,7 +163,7 @@ static void summarise(weft_halo *halo, const weft_pass *pass)
         const weft_link *link = pass->links[i];
         info->buffer_bytes += link->memory.data_bytes;
         info->recordable = info->recordable && weft_link_is_recordable(link);
-        halo->leaves_streams |= link->fused && !halo->on_device && is_gpu;
+        halo->leaves_streams |= link->fused && !halo->on_device && (is_gpu || link->blocks);
         info->blocks = info->blocks || link->blocks || halo->leaves_streams;
     }
 }

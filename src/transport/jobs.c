@@ -44,7 +44,7 @@ bool weft_link_can_advance(const weft_link *link, weft_driver driver)
         return true;
     if (link->worker == WEFT_WORKER_MPI && !driver.calls_mpi)
         return false;
-    bool needs_backend = link->blocks || (schedules_data(link) && !oldest_job(link)->ticket);
+    bool needs_backend = link->mpi_uses_gpu || (schedules_data(link) && !oldest_job(link)->ticket);
     return driver.calls_backend || !needs_backend;
 }
 

@@ -21,7 +21,7 @@ static void assign_parts(weft_link *link, weft_path path, bool direct)
                                             : WEFT_WORKER_COPY;
     link->mpi_uses_gpu =
         path == WEFT_PATH_MPI && link->request.bytes && (on_device || link->other.on_device);
-    link->blocks = link->mpi_uses_gpu ||
+    link->blocks = link->mpi_uses_gpu || !communicator->context->backend->transfer->await ||
                    (link->worker == WEFT_WORKER_MPI && !communicator->info.mpi_in_background);
 }
 
