@@ -7,7 +7,8 @@ add_library(weft-harness STATIC
   harness/trial.c harness/verdict.c harness/watchdog.c
   kernels/gate.c kernels/kernels.c kernels/pattern.c
   npy/array.c npy/header.c npy/read.c npy/write.c
-  output/csv.c output/file.c output/progress.c output/report.c output/table.c output/text.c)
+  output/csv.c output/file.c output/progress.c output/report.c output/staging.c output/table.c
+  output/text.c)
 target_include_directories(weft-harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(weft-harness PUBLIC
   weft MPI::MPI_C PkgConfig::JANSSON Threads::Threads m ${CMAKE_DL_LIBS})

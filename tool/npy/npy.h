@@ -2,6 +2,7 @@
 #ifndef TOOL_NPY_H
 #define TOOL_NPY_H
 
+#include <stdio.h>
 #include <weft/core.h>
 
 enum { NPY_MAX_DIMENSIONS = 32 };
@@ -22,11 +23,21 @@ typedef struct npy_array {
  * not numeric gives WEFT_ERROR_INVALID, and a message that starts with `path`. */
 weft_status npy_read(const char *path, npy_array *array);
 
-/* Releases what npy_read gave. Accepts a zeroed array. */
+/* As npy_read, but touches no page of the data, which stays as it lies in the file: it may be
+ * unaligned, and `is_swapped` says whether it has the other byte order. */
+weft_status npy_map(const char *path, npy_array *array, bool *is_swapped);
+
+/* Reverses each number in `count` elements of the array's type. */
+void npy_swap(const npy_array *array, void *elements, uint64_t count);
+
+/* Releases what npy_read or npy_map gave. Accepts a zeroed array. */
 void npy_release(npy_array *array);
 
 /* Replaces `path` atomically. To refuse a path before the work, see file_check_writable(). */
 weft_status npy_write(const char *path, const npy_array *array);
+
+/* What goes before the data in a file. */
+void npy_print_header(FILE *file, const npy_array *array);
 
 uint64_t npy_element_count(const npy_array *array);
 

@@ -80,9 +80,11 @@ static weft_status check_length(const npy_array *array, size_t offset)
                       present < bytes ? "truncated" : "too long", bytes, present);
 }
 
-static void swap_bytes(uint8_t *data, uint64_t bytes, size_t number_bytes)
+void npy_swap(const npy_array *array, void *elements, uint64_t count)
 {
-    for (uint8_t *number = data; number < data + bytes; number += number_bytes) {
+    size_t number_bytes = array->element_bytes / (array->kind == 'c' ? 2 : 1);
+    const uint8_t *end = (uint8_t *)elements + count * array->element_bytes;
+    for (uint8_t *number = elements; number < end; number += number_bytes) {
         for (size_t low = 0, high = number_bytes - 1; low < high; low++, high--) {
             uint8_t kept = number[low];
             number[low] = number[high];
@@ -91,32 +93,38 @@ static void swap_bytes(uint8_t *data, uint64_t bytes, size_t number_bytes)
     }
 }
 
-static weft_status load(const char *path, npy_array *array)
+static weft_status load(const char *path, npy_array *array, bool *is_swapped)
 {
     size_t offset = 0;
-    bool is_swapped = false;
     TRY(map_file(path, array));
-    TRY(read_header(array, &offset, &is_swapped));
+    TRY(read_header(array, &offset, is_swapped));
     TRY(check_length(array, offset));
-    uint64_t bytes = npy_element_count(array) * array->element_bytes;
     array->data = (char *)array->mapping + offset;
-    /* Writers other than NumPy do not all pad the header. */
-    if (offset % alignof(max_align_t))
-        array->data = memmove(array->mapping, array->data, bytes);
-    if (is_swapped)
-        swap_bytes(array->data, bytes, array->element_bytes / (array->kind == 'c' ? 2 : 1));
     return WEFT_SUCCESS;
 }
 
-weft_status npy_read(const char *path, npy_array *array)
+weft_status npy_map(const char *path, npy_array *array, bool *is_swapped)
 {
     npy_array loaded = {0};
-    weft_status status = load(path, &loaded);
+    weft_status status = load(path, &loaded, is_swapped);
     if (status != WEFT_SUCCESS) {
         npy_release(&loaded);
         return FAIL(status, "%s: %s", path, failure_message(status));
     }
     *array = loaded;
+    return WEFT_SUCCESS;
+}
+
+weft_status npy_read(const char *path, npy_array *array)
+{
+    bool is_swapped = false;
+    TRY(npy_map(path, array, &is_swapped));
+    uint64_t count = npy_element_count(array);
+    /* Writers other than NumPy do not all pad the header. */
+    if ((uintptr_t)array->data % alignof(max_align_t))
+        array->data = memmove(array->mapping, array->data, count * array->element_bytes);
+    if (is_swapped)
+        npy_swap(array, array->data, count);
     return WEFT_SUCCESS;
 }
 

@@ -8,9 +8,8 @@
 
 enum { PREAMBLE_BYTES = NPY_MAGIC_BYTES + 4, DATA_ALIGNMENT = 64, HEADER_CAPACITY = 1024 };
 
-static void print_array(FILE *file, const void *state)
+void npy_print_header(FILE *file, const npy_array *array)
 {
-    const npy_array *array = state;
     char header[HEADER_CAPACITY] = "";
     text_append(header, sizeof header, "{'descr': '%c%c%zu', 'fortran_order': %s, 'shape': (",
                 array->element_bytes == 1 ? '|' : NPY_NATIVE_ORDER, array->kind,
@@ -23,6 +22,12 @@ static void print_array(FILE *file, const void *state)
     length += (DATA_ALIGNMENT - (PREAMBLE_BYTES + length) % DATA_ALIGNMENT) % DATA_ALIGNMENT;
     fprintf(file, "%s%c%c%c%c%-*s\n", NPY_MAGIC, 1, 0, length % 256, length / 256, length - 1,
             header);
+}
+
+static void print_array(FILE *file, const void *state)
+{
+    const npy_array *array = state;
+    npy_print_header(file, array);
     if (npy_element_count(array))
         fwrite(array->data, array->element_bytes, npy_element_count(array), file);
 }

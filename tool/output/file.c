@@ -1,6 +1,7 @@
 #include "output/file.h"
 
 #include "harness/failure.h"
+#include "output/staging.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -10,17 +11,11 @@
 #include <unistd.h>
 
 typedef struct destination {
-    char path[PATH_MAX];      /* with links resolved */
-    char temporary[PATH_MAX]; /* empty for a device or a pipe */
-    mode_t mode;
+    char path[PATH_MAX]; /* with links resolved */
+    bool is_appended_to; /* it can't be replaced */
+    bool exists;
+    mode_t mode; /* if it exists */
 } destination;
-
-static mode_t new_file_mode(void)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
 
 /* These helpers return false with the cause in errno. */
 static bool refuse(int cause)
@@ -29,90 +24,119 @@ static bool refuse(int cause)
     return false;
 }
 
+static bool is_same_file(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
 /* Such as /dev/stdout, when that leads to a job's log, which must not be replaced. */
 static bool is_standard_stream(const struct stat *file)
 {
     struct stat stream;
     for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (!fstat(descriptor, &stream) && stream.st_dev == file->st_dev &&
-            stream.st_ino == file->st_ino)
+        if (!fstat(descriptor, &stream) && is_same_file(&stream, file))
             return true;
     return false;
 }
 
 static bool locate(const char *path, destination *found)
 {
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (!exists && (errno != ENOENT || !*path))
+    struct stat old = {0};
+    found->exists = stat(path, &old) == 0;
+    if (!found->exists && (errno != ENOENT || !*path))
         return false;
-    if (exists && S_ISDIR(old.st_mode))
+    if (found->exists && S_ISDIR(old.st_mode))
         return refuse(EISDIR);
-    if (exists && access(path, W_OK) != 0)
+    if (found->exists && access(path, W_OK) != 0)
         return false;
-    found->mode = exists ? old.st_mode & 0777 : new_file_mode();
-    found->temporary[0] = '\0';
-    bool is_special = exists && (!S_ISREG(old.st_mode) || is_standard_stream(&old));
-    if (is_special || !realpath(path, found->path))
+    found->mode = old.st_mode & 0777;
+    found->is_appended_to =
+        found->exists && (!S_ISREG(old.st_mode) || !old.st_nlink || is_standard_stream(&old));
+    if (found->is_appended_to || !realpath(path, found->path))
         snprintf(found->path, sizeof found->path, "%s", path);
-    if (is_special)
-        return true;
-    const char *slash = strrchr(found->path, '/');
-    int length = snprintf(found->temporary, sizeof found->temporary, "%.*s.weft-XXXXXX",
-                          slash ? (int)(slash - found->path) + 1 : 0, found->path);
-    return length < PATH_MAX || refuse(ENAMETOOLONG);
+    return true;
+}
+
+static bool can_stage(const char *path)
+{
+    int descriptor = staging_begin(path);
+    if (descriptor >= 0)
+        close(descriptor);
+    staging_end();
+    return descriptor >= 0;
 }
 
 weft_status file_check_writable(const char *path)
 {
     destination target;
-    if (locate(path, &target)) {
-        if (!target.temporary[0])
-            return WEFT_SUCCESS;
-        int descriptor = mkstemp(target.temporary);
-        if (descriptor >= 0) {
-            close(descriptor);
-            unlink(target.temporary);
-            return WEFT_SUCCESS;
-        }
-    }
+    if (locate(path, &target) && (target.is_appended_to || can_stage(target.path)))
+        return WEFT_SUCCESS;
     return FAIL_USAGE("can't write '%s': %s", path, strerror(errno));
 }
 
-static FILE *open_destination(destination *target)
+static FILE *open_staged(const destination *target)
 {
-    if (!target->temporary[0])
-        return fopen(target->path, "a");
-    int descriptor = mkstemp(target->temporary);
+    int descriptor = staging_begin(target->path);
     if (descriptor < 0)
         return NULL;
     /* Some file systems have no modes, and the contents matter more. */
-    (void)fchmod(descriptor, target->mode);
-    return fdopen(descriptor, "w");
+    if (target->exists)
+        (void)fchmod(descriptor, target->mode);
+    FILE *file = fdopen(descriptor, "w");
+    if (!file)
+        close(descriptor);
+    return file;
 }
 
 static bool commit(FILE *file, const destination *target)
 {
-    bool is_staged = target->temporary[0];
-    bool written = fflush(file) == 0 && !ferror(file) && (!is_staged || fsync(fileno(file)) == 0);
+    bool written = fflush(file) == 0 && !ferror(file);
+    if (written && !target->is_appended_to)
+        written = fsync(fileno(file)) == 0 && staging_publish(fileno(file), target->path);
     int cause = errno;
-    if (fclose(file) == 0 && written && (!is_staged || !rename(target->temporary, target->path)))
-        return true;
-    cause = written ? errno : cause;
-    if (is_staged)
-        unlink(target->temporary);
-    return refuse(cause);
+    bool closed = fclose(file) == 0;
+    return written ? closed : refuse(cause);
 }
 
-weft_status file_replace(const char *path, void (*print)(FILE *file, const void *state),
-                         const void *state)
+static bool write_to(const destination *target, file_printer *print, const void *state)
+{
+    FILE *file = target->is_appended_to ? fopen(target->path, "a") : open_staged(target);
+    if (file)
+        print(file, state);
+    bool written = file && commit(file, target);
+    if (!target->is_appended_to)
+        staging_end();
+    return written;
+}
+
+weft_status file_replace(const char *path, file_printer *print, const void *state)
 {
     destination target;
-    FILE *file = locate(path, &target) ? open_destination(&target) : NULL;
-    if (file) {
-        print(file, state);
-        if (commit(file, &target))
-            return WEFT_SUCCESS;
-    }
+    if (locate(path, &target) && write_to(&target, print, state))
+        return WEFT_SUCCESS;
     return FAIL(WEFT_ERROR_SYSTEM, "can't write '%s': %s", path, strerror(errno));
+}
+
+weft_status file_deliver(const char *path, file_printer *print, const void *state)
+{
+    if (path) {
+        TRY(file_check_writable(path));
+        return file_replace(path, print, state);
+    }
+    print(stdout, state);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return FAIL(WEFT_ERROR_SYSTEM, "can't write to standard output: %s", strerror(errno));
+    return WEFT_SUCCESS;
+}
+
+weft_status file_check_spares(const char *path, const char *const *inputs, int count)
+{
+    struct stat output;
+    struct stat input;
+    if (!path || stat(path, &output) != 0)
+        return WEFT_SUCCESS;
+    for (int i = 0; i < count; i++)
+        if (stat(inputs[i], &input) == 0 && is_same_file(&input, &output))
+            return FAIL_USAGE("writing '%s' would replace the input '%s'", path, inputs[i]);
+    return WEFT_SUCCESS;
 }

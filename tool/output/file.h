@@ -5,12 +5,19 @@
 #include <stdio.h>
 #include <weft/core.h>
 
+typedef void file_printer(FILE *file, const void *state);
+
 /* WEFT_ERROR_INVALID, with the cause, unless file_replace could write `path` now. */
 weft_status file_check_writable(const char *path);
 
-/* Replaces `path`, or the file that it links to, with what `print` writes. A device, a pipe or
- * the file behind a standard stream is appended to. */
-weft_status file_replace(const char *path, void (*print)(FILE *file, const void *state),
-                         const void *state);
+/* Replaces `path`, or the file that it links to, with what `print` writes. A device, a pipe, a
+ * file without a name, or the file behind a standard stream is appended to. */
+weft_status file_replace(const char *path, file_printer *print, const void *state);
+
+/* Both of those or, if `path` is NULL, prints to standard output. */
+weft_status file_deliver(const char *path, file_printer *print, const void *state);
+
+/* WEFT_ERROR_INVALID if writing `path`, which may be NULL, would replace one of `inputs`. */
+weft_status file_check_spares(const char *path, const char *const *inputs, int count);
 
 #endif

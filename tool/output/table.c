@@ -1,5 +1,7 @@
 #include "output/table.h"
 
+#include "output/text.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -111,6 +113,7 @@ static void format_cell(const column *column, const json_t *row, char text[CELL_
         table_format(column, value, text);
     else
         snprintf(text, CELL_BYTES, "%s", row ? "-" : column->title);
+    text_make_printable(text);
 }
 
 /* 0 if no row has a value. */

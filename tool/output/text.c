@@ -2,6 +2,7 @@
 
 #include "output/table.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,13 @@ void text_append_params(char *text, size_t capacity, const json_t *params)
         text_append(text, capacity, "%s%s=%s", gap, key, cell);
         gap = " ";
     }
+}
+
+void text_make_printable(char *text)
+{
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text))
+            *text = ' ';
 }
 
 json_t *text_to_json(const char *text)

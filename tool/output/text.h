@@ -11,6 +11,9 @@ void text_append(char *text, size_t capacity, const char *format, ...)
 /* Adds "bytes=8 memory=host". */
 void text_append_params(char *text, size_t capacity, const json_t *params);
 
+/* Turns line breaks, and other characters that a terminal would obey, into spaces. */
+void text_make_printable(char *text);
+
 /* A JSON string. If `text` is not UTF-8, its bytes outside ASCII become '?'. */
 json_t *text_to_json(const char *text);
 
