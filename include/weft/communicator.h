@@ -57,7 +57,8 @@ typedef struct weft_communicator_info {
  * every rank if it fails on one. `options` may be NULL.
  *
  * Plans are created on a communicator by one thread at a time. Creating and destroying them may
- * wait for the work that is queued on the device. */
+ * wait for the work that is queued on the device. For MPI's thread level, every call on the
+ * communicator or one of its plans counts as a call of MPI. */
 WEFT_API weft_status weft_communicator_create(weft_context *context, int device, MPI_Comm comm,
                                               const weft_communicator_options *options,
                                               weft_communicator **communicator);

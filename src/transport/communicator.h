@@ -19,8 +19,9 @@ enum { WEFT_CONTROL_TAG, WEFT_VOTE_TAG, WEFT_INQUEST_TAG, WEFT_UNUSED_TAG };
 typedef struct weft_peer {
     int tags_used; /* by the links that have come from it */
     bool on_node;
-    bool linked; /* it has been asked for a link */
-    bool heard;  /* in the latest inquest */
+    bool writes_arrive; /* between the two ranks' GPUs, as has been tried */
+    bool linked;        /* it has been asked for a link */
+    bool heard;         /* in the latest inquest */
 } weft_peer;
 
 /* The outcome of a measurement, kept for links of the same sort. */

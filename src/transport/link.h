@@ -44,6 +44,7 @@ typedef struct weft_block {
     weft_counter reached; /* the ticket of the last message that a scheduled stream has begun */
     weft_lane lanes[WEFT_MAX_LANES];
     uint64_t dead;
+    uint8_t greeting;              /* see proof.c */
     uint32_t broken[2], closed[2]; /* set by the receiver, and by the sender */
     _Alignas(256) char slots[];
 } weft_block;
@@ -81,6 +82,7 @@ struct weft_link {
     char reason[WEFT_MESSAGE_BYTES];
 
     uint64_t block_padding; /* added to the device block, to move it elsewhere */
+    uint8_t greeting;       /* as read from the device block */
 
     /* Set once it is open. */
     weft_path path;
@@ -180,6 +182,12 @@ weft_status weft_link_import(weft_link *link, const weft_link_handles *handles);
 void weft_link_close_imports(weft_link *link);
 void weft_link_free_memory(weft_link *link);
 
+/* ---- proof.c ---- */
+
+/* Whether both ends need a device block, to try writing into each other's with the peer. */
+bool weft_link_needs_proof(const weft_link *link);
+weft_status weft_link_prove(weft_link *link);
+
 /* ---- checks.c ---- */
 
 /* Refuses a buffer that this link can't use. */
@@ -240,7 +248,7 @@ void weft_pump_cancel(weft_link *link);
 
 weft_status weft_schedule_advance(weft_link *link);
 
-/* Enqueues the newest job of every scheduled link, other than those that block. The first half
+/* Enqueues the newest job of every scheduled link. The first half
  * forks from `stream`, and the second joins it again, so that kernels can go between. */
 weft_status weft_schedule_begin(size_t count, weft_link *const links[], void *const buffers[],
                                 weft_stream *stream);

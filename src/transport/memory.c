@@ -45,7 +45,7 @@ static weft_status allocate_device(weft_link *link, weft_link_handles *handles)
 {
     bool is_ipc = weft_path_is_ipc(link->path);
     bool holds_ring = is_ipc && !link->request.sending && !link->direct;
-    if (link->scheduled && !holds_ring)
+    if (link->scheduled && !holds_ring && !weft_link_needs_proof(link))
         return WEFT_SUCCESS;
     void *block = NULL;
     WEFT_TRY(allocate(link, WEFT_MEMORY_DEVICE, count_block(link, holds_ring) + link->block_padding,

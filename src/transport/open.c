@@ -126,7 +126,8 @@ static weft_status trade_memory(weft_link *link)
     WEFT_TRY(weft_control_swap(communicator, peer, status, &mine, &theirs, sizeof mine));
     if (link->request.sending)
         link->tag = theirs.tag;
-    return weft_control_swap(communicator, peer, weft_link_import(link, &theirs), NULL, NULL, 0);
+    WEFT_TRY(weft_control_swap(communicator, peer, weft_link_import(link, &theirs), NULL, NULL, 0));
+    return weft_link_needs_proof(link) ? weft_link_prove(link) : WEFT_SUCCESS;
 }
 
 /* The engine reads the watches of an alarm for each of the plan's other links. */

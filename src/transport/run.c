@@ -6,25 +6,7 @@ typedef struct group {
     size_t count;
     weft_link *const *links;
     void *const *buffers;
-    bool (*includes)(const weft_link *link);
-    bool is_left_running; /* by a start, while the caller goes on to start others */
 } group;
-
-static bool any_link(const weft_link *link)
-{
-    (void)link;
-    return true;
-}
-
-static bool blocking_link(const weft_link *link)
-{
-    return link->blocks;
-}
-
-static bool free_running_link(const weft_link *link)
-{
-    return !link->blocks;
-}
 
 static weft_engine *engine_of(const group *all)
 {
@@ -62,6 +44,12 @@ static weft_status post(weft_link *link, char *buffer, uint64_t ticket)
     return WEFT_SUCCESS;
 }
 
+typedef enum launch_kind {
+    IN_ORDER,    /* on the application's stream */
+    AWAITED,     /* on a link's, and the caller waits for it next */
+    LEFT_RUNNING /* on a link's, while the caller goes on to start others */
+} launch_kind;
+
 typedef enum launch_pass { FORK, LAUNCH, JOIN } launch_pass;
 
 typedef struct launcher {
@@ -94,7 +82,7 @@ static weft_status pass_over_batches(const launcher *how, launch_pass pass)
     weft_link *fork = NULL;
     for (size_t i = 0; i < some->count; i++) {
         weft_link *link = some->links[i];
-        if (!some->includes(link) || link->scheduled || !(how->in_order || link->port_has_data))
+        if (link->scheduled || !(how->in_order || link->port_has_data))
             continue;
         if (count == WEFT_MOVES_PER_LAUNCH) {
             WEFT_TRY(launch_batch(how, pass, moves, count, fork));
@@ -107,11 +95,11 @@ static weft_status pass_over_batches(const launcher *how, launch_pass pass)
 }
 
 /* All launches that may wait at the same time split the rank's share of the device. */
-static weft_status launch_kernels(const group *some, bool in_order, weft_stream *stream)
+static weft_status launch_kernels(const group *some, launch_kind kind, weft_stream *stream)
 {
-    launcher how = {some, in_order, some->links[0]->communicator->polling, stream};
+    launcher how = {some, kind == IN_ORDER, some->links[0]->communicator->polling, stream};
     uint32_t launches = (uint32_t)(some->count - 1) / WEFT_MOVES_PER_LAUNCH + 1;
-    how.polling.blocks /= some->is_left_running ? WEFT_MAX_STARTED_KERNELS : launches;
+    how.polling.blocks /= kind == LEFT_RUNNING ? WEFT_MAX_STARTED_KERNELS : launches;
     how.polling.helpers /= launches;
     if (launches == 1)
         return pass_over_batches(&how, LAUNCH);
@@ -125,8 +113,6 @@ static weft_status enqueue(const group *some, weft_stream *stream)
     bool posted = false;
     for (size_t i = 0; i < some->count; i++) {
         weft_link *link = some->links[i];
-        if (!some->includes(link))
-            continue;
         WEFT_TRY(weft_stream_follow(&link->last_stream, link->event, stream));
         if (weft_link_has_jobs(link)) {
             WEFT_TRY(post(link, some->buffers[i], ++link->tickets));
@@ -136,17 +122,15 @@ static weft_status enqueue(const group *some, weft_stream *stream)
     if (posted)
         weft_engine_wake(engine_of(some));
     WEFT_TRY(weft_schedule_begin(some->count, some->links, some->buffers, stream));
-    WEFT_TRY(launch_kernels(some, true, stream));
+    WEFT_TRY(launch_kernels(some, IN_ORDER, stream));
     return weft_schedule_end(some->count, some->links, stream);
 }
 
-static weft_status start(const group *some)
+static weft_status start(const group *some, launch_kind kind)
 {
     weft_stream *kernel_stream = NULL;
     for (size_t i = 0; i < some->count; i++) {
         weft_link *link = some->links[i];
-        if (!some->includes(link))
-            continue;
         if (weft_link_runs_kernel(link) && !kernel_stream)
             kernel_stream = link->stream;
         if (link->port_has_data)
@@ -156,7 +140,7 @@ static weft_status start(const group *some)
             WEFT_TRY(post(link, some->buffers[i], 0));
         weft_link_set_started(link, true);
     }
-    return kernel_stream ? launch_kernels(some, false, kernel_stream) : WEFT_SUCCESS;
+    return kernel_stream ? launch_kernels(some, kind, kernel_stream) : WEFT_SUCCESS;
 }
 
 static weft_status look(const group *some, bool *done)
@@ -165,7 +149,7 @@ static weft_status look(const group *some, bool *done)
     *done = true;
     for (size_t i = 0; i < some->count; i++) {
         weft_link *link = some->links[i];
-        if (!some->includes(link) || !link->started)
+        if (!link->started)
             continue;
         *done = link->finished == link->posted;
         if (*done && link->port_has_data && link->last_stream != idle)
@@ -217,8 +201,8 @@ static weft_status complete(const group *some, bool once, bool *done)
 
 weft_status weft_links_start(size_t count, weft_link *const links[], void *const buffers[])
 {
-    group all = {count, links, buffers, any_link, count == 1};
-    WEFT_TRY(raise_alarms(&all, start(&all)));
+    group all = {count, links, buffers};
+    WEFT_TRY(raise_alarms(&all, start(&all, count == 1 ? LEFT_RUNNING : AWAITED)));
     weft_engine_progress(engine_of(&all), false);
     weft_engine_wake(engine_of(&all));
     return WEFT_SUCCESS;
@@ -227,55 +211,36 @@ weft_status weft_links_start(size_t count, weft_link *const links[], void *const
 weft_status weft_links_wait(size_t count, weft_link *const links[], bool *done)
 {
     bool finished = false;
-    WEFT_TRY(complete(&(group){count, links, NULL, any_link, false}, done != NULL, &finished));
+    WEFT_TRY(complete(&(group){count, links, NULL}, done != NULL, &finished));
     if (done)
         *done = finished;
     return WEFT_SUCCESS;
 }
 
-static weft_status run_together(size_t count, weft_link *const links[], void *const buffers[],
-                                weft_stream *stream)
+static weft_status run_together(const group *enqueued, const group *driven, weft_stream *stream)
 {
-    group driven = {count, links, buffers, stream ? blocking_link : any_link, false};
-    bool drives = false;
-    for (size_t i = 0; i < count; i++)
-        drives |= driven.includes(links[i]);
-    if (stream && drives)
-        WEFT_TRY(raise_alarms(&driven, weft_stream_drain(stream)));
-    if (stream)
-        WEFT_TRY(raise_alarms(
-            &driven, enqueue(&(group){count, links, buffers, free_running_link, false}, stream)));
-    if (!drives)
+    if (stream && driven->count)
+        WEFT_TRY(raise_alarms(driven, weft_stream_drain(stream)));
+    if (enqueued->count)
+        WEFT_TRY(raise_alarms(enqueued, raise_alarms(driven, enqueue(enqueued, stream))));
+    if (!driven->count)
         return WEFT_SUCCESS;
     bool done = false;
-    WEFT_TRY(raise_alarms(&driven, start(&driven)));
-    return complete(&driven, false, &done);
+    WEFT_TRY(raise_alarms(driven, start(driven, AWAITED)));
+    return complete(driven, false, &done);
 }
 
-/* Whether running the link leaves a stream waiting for this rank's host. */
-static bool waits_for_host(const weft_link *link, const weft_stream *stream)
-{
-    return link->worker != WEFT_WORKER_NONE && !link->mpi_uses_gpu &&
-           (stream || link->port_has_data);
-}
+/* A group runs in up to two turns, each of links that are enqueued and links that the caller
+ * drives. Those that leave a stream waiting for this rank's host go only once a GPU-aware MPI has
+ * finished with the device. */
+enum { ENQUEUED, DRIVEN, SECOND_TURN = 2, PARTS = 4 };
 
-/* The links that wait for the host go only once a GPU-aware MPI has finished with the device. */
-static weft_status run_in_turns(size_t count, weft_link *const links[], void *const buffers[],
-                                weft_stream *stream)
+static int part_of(const weft_link *link, const weft_stream *stream, bool mpi_uses_gpu)
 {
-    weft_link *chosen[WEFT_MAX_LINKS];
-    void *chosen_buffers[WEFT_MAX_LINKS];
-    for (int turn = 0; turn < 2; turn++) {
-        size_t taken = 0;
-        for (size_t i = 0; i < count; i++)
-            if (waits_for_host(links[i], stream) == turn) {
-                chosen[taken] = links[i];
-                chosen_buffers[taken++] = buffers[i];
-            }
-        if (taken)
-            WEFT_TRY(run_together(taken, chosen, chosen_buffers, stream));
-    }
-    return WEFT_SUCCESS;
+    bool waits_for_host =
+        link->worker != WEFT_WORKER_NONE && !link->mpi_uses_gpu && (stream || link->port_has_data);
+    return (stream && !link->blocks ? ENQUEUED : DRIVEN) +
+           (mpi_uses_gpu && waits_for_host ? SECOND_TURN : 0);
 }
 
 weft_status weft_links_run(size_t count, weft_link *const links[], void *const buffers[],
@@ -283,8 +248,23 @@ weft_status weft_links_run(size_t count, weft_link *const links[], void *const b
 {
     if (!stream && count == 1 && weft_link_try_now(links[0], buffers[0]))
         return weft_alarm_check(links[0]->request.alarm);
+    bool mpi_uses_gpu = false;
     for (size_t i = 0; i < count; i++)
-        if (links[i]->mpi_uses_gpu)
-            return run_in_turns(count, links, buffers, stream);
-    return run_together(count, links, buffers, stream);
+        mpi_uses_gpu |= links[i]->mpi_uses_gpu;
+
+    weft_link *sorted[WEFT_MAX_LINKS];
+    void *sorted_buffers[WEFT_MAX_LINKS];
+    group parts[PARTS];
+    size_t taken = 0;
+    for (int part = 0; part < PARTS; part++) {
+        parts[part] = (group){0, sorted + taken, sorted_buffers + taken};
+        for (size_t i = 0; i < count && taken < count; i++)
+            if (part_of(links[i], stream, mpi_uses_gpu) == part) {
+                sorted[taken] = links[i];
+                sorted_buffers[taken++] = buffers[i];
+                parts[part].count++;
+            }
+    }
+    WEFT_TRY(run_together(&parts[ENQUEUED], &parts[DRIVEN], stream));
+    return run_together(&parts[SECOND_TURN + ENQUEUED], &parts[SECOND_TURN + DRIVEN], stream);
 }

@@ -69,11 +69,6 @@ weft_status weft_schedule_advance(weft_link *link)
     return WEFT_SUCCESS;
 }
 
-static bool is_enqueued_here(const weft_link *link)
-{
-    return link->scheduled && !link->blocks;
-}
-
 /* In a group, each link that copies gets its own stream, so that none holds up another. */
 static weft_stream *stream_for(const weft_link *link, size_t count, weft_stream *stream)
 {
@@ -113,7 +108,7 @@ weft_status weft_schedule_begin(size_t count, weft_link *const links[], void *co
 {
     uint64_t rounds = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!is_enqueued_here(links[i]))
+        if (!links[i]->scheduled)
             continue;
         WEFT_TRY(announce(links[i], stream, stream_for(links[i], count, stream)));
         if (!weft_port_grants(&links[i]->port) && links[i]->ring.chunks > rounds)
@@ -122,7 +117,7 @@ weft_status weft_schedule_begin(size_t count, weft_link *const links[], void *co
     for (uint64_t turn = 0; turn < 2 * rounds; turn++)
         for (size_t i = 0; i < count; i++) {
             const weft_link *link = links[i];
-            if (is_enqueued_here(link) && !weft_port_grants(&link->port) &&
+            if (link->scheduled && !weft_port_grants(&link->port) &&
                 link->request.sending == (turn % 2 == 0) && turn / 2 < link->ring.chunks)
                 WEFT_TRY(
                     enqueue_chunk(link, buffers[i], turn / 2, stream_for(link, count, stream)));
@@ -134,7 +129,7 @@ weft_status weft_schedule_end(size_t count, weft_link *const links[], weft_strea
 {
     for (size_t i = 0; i < count; i++) {
         weft_link *link = links[i];
-        if (!is_enqueued_here(link))
+        if (!link->scheduled)
             continue;
         if (weft_port_grants(&link->port))
             WEFT_TRY(enqueue_await(link->port.incoming, grant_of(link), stream));

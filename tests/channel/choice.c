@@ -1,4 +1,4 @@
-/* Which path a channel takes, and why. Two tests reach into the context to make faults that one
+/* Which path a channel takes, and why. Some tests reach into the context to make faults that one
  * machine can't otherwise have. */
 #include "core/context.h"
 #include "ranks/rig.h"
@@ -123,6 +123,41 @@ static void both_ends_fall_back_when_one_cannot_open_a_handle(void **state)
     rig_close(&rig);
 }
 
+static weft_context *lossy_context;
+
+/* The peer's memory seems to open, but what is written goes elsewhere. */
+static weft_status import_decoy(int ordinal, const weft_share_handle *handle, void **base)
+{
+    (void)ordinal;
+    (void)handle;
+    return weft_memory_allocate(lossy_context, WEFT_MEMORY_DEVICE, 0, 1 << 20, base);
+}
+
+static void close_decoy(int ordinal, const weft_share_handle *handle, void *base)
+{
+    (void)ordinal;
+    (void)handle;
+    assert_ok(weft_memory_free(lossy_context, base));
+}
+
+static void both_ends_fall_back_when_writes_between_gpus_vanish(void **state)
+{
+    (void)state;
+    lossy_context = test_context(1);
+    weft_backend backend = *lossy_context->backend;
+    if (!backend.sharing) {
+        weft_context_destroy(lossy_context);
+        skip_because("the back end can't share device memory");
+    }
+    weft_backend_sharing sharing = {backend.sharing->export_memory, import_decoy, close_decoy};
+    backend.sharing = &sharing;
+    if (world_rank() == 1)
+        lossy_context->backend = &backend;
+    rig rig = rig_open_with(lossy_context, MPI_COMM_WORLD, NULL);
+    assert_true(path_taken(&rig, "does not arrive") >= WEFT_PATH_SHM);
+    rig_close(&rig);
+}
+
 static void gpus_are_told_apart_by_uuid(void **state)
 {
     (void)state;
@@ -144,4 +179,5 @@ CONFORMANCE_GROUP("channel-choice", GROUP_MPI,
                   cmocka_unit_test(the_evidence_is_reported_and_can_be_overridden),
                   cmocka_unit_test(variables_force_and_exclude_paths),
                   cmocka_unit_test(both_ends_fall_back_when_one_cannot_open_a_handle),
+                  cmocka_unit_test(both_ends_fall_back_when_writes_between_gpus_vanish),
                   cmocka_unit_test(gpus_are_told_apart_by_uuid))
