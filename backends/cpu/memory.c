@@ -158,4 +158,5 @@ static void close_memory(int ordinal, const weft_share_handle *handle, void *bas
 }
 
 const weft_backend_memory weft_cpu_memory = {allocate, release, query, copy, set, pin, unpin};
-const weft_backend_sharing weft_cpu_sharing = {export_memory, import_memory, close_memory};
+const weft_backend_sharing weft_cpu_sharing = {
+    .export_memory = export_memory, .import_memory = import_memory, .close_memory = close_memory};

@@ -82,4 +82,5 @@ static void close_memory(int ordinal, const weft_share_handle *, void *base)
 
 const weft_backend_memory gpu_memory = {allocate, release, vendor_query_pointer, copy, set,
                                         pin,      unpin};
-const weft_backend_sharing gpu_sharing = {export_memory, import_memory, close_memory};
+const weft_backend_sharing gpu_sharing = {export_memory, import_memory, close_memory, nullptr,
+                                          nullptr};

@@ -27,7 +27,8 @@ typedef struct weft_backend_devices {
     weft_status (*count)(int *count);
     /* Does not start the device: a rank should pay only for the GPU that it uses. */
     weft_status (*describe)(int ordinal, weft_device_info *info);
-    /* Makes the device current in this thread, for the application's callbacks. */
+    /* Makes the device current in this thread, for the application's callbacks. `*previous` is
+     * only good for selecting again: it may be -1, for a thread that had no device. */
     weft_status (*select)(int ordinal, int *previous);
     weft_status (*enable_peer)(int ordinal, int peer, bool *possible);
 } weft_backend_devices;
@@ -37,6 +38,8 @@ typedef struct weft_pointer_info {
     /* The rest describes device memory only. */
     int ordinal;
     bool shareable; /* `export_memory` can take it */
+    bool managed;   /* every device can address it, whatever `ordinal` is */
+    bool confined;  /* from a pool or mapped by hand: peer access does not open it to peers */
     void *base;     /* the allocation that holds the address */
     uint64_t bytes;
     uint64_t identity; /* differs between allocations that reuse an address */
@@ -90,6 +93,12 @@ typedef struct weft_backend_sharing {
     weft_status (*export_memory)(int ordinal, void *base, weft_share_handle *handle);
     weft_status (*import_memory)(int ordinal, const weft_share_handle *handle, void **base);
     void (*close_memory)(int ordinal, const weft_share_handle *handle, void *base);
+    /* Optional: device memory in which a running kernel sees what another device writes, where
+     * that of `allocate` may be cached instead. It can be exported, and `release` frees it. */
+    weft_status (*allocate_coherent)(int ordinal, uint64_t bytes, void **pointer);
+    /* Optional: the back end whose driver owns this one's memory, as "cuda" does HIP's on NVIDIA.
+     */
+    const char *platform;
 } weft_backend_sharing;
 
 typedef struct weft_backend {

@@ -8,6 +8,7 @@
 typedef struct weft_allocation {
     struct weft_allocation *next;
     weft_memory_kind kind;
+    bool coherent;
     int ordinal;
     uint64_t identity;
     weft_segment range; /* a real segment only for host memory */
@@ -21,6 +22,10 @@ static weft_status acquire(weft_context *context, weft_allocation *allocation, u
     if (allocation->kind == WEFT_MEMORY_HOST)
         return weft_segment_create(bytes, &allocation->range);
     allocation->range.bytes = bytes;
+    const weft_backend_sharing *sharing = context->backend->sharing;
+    if (allocation->coherent && sharing && sharing->allocate_coherent)
+        return WEFT_BACKEND(context, sharing->allocate_coherent(allocation->ordinal, bytes,
+                                                                &allocation->range.base));
     return WEFT_BACKEND(context, memory->allocate(allocation->kind, allocation->ordinal, bytes,
                                                   &allocation->range.base));
 }
@@ -44,8 +49,8 @@ static weft_allocation **find(weft_context *context, const void *pointer)
     return place;
 }
 
-weft_status weft_memory_allocate(weft_context *context, weft_memory_kind kind, int device,
-                                 uint64_t bytes, void **pointer)
+static weft_status allocate(weft_context *context, weft_memory_kind kind, bool coherent, int device,
+                            uint64_t bytes, void **pointer)
 {
     WEFT_REQUIRE(pointer);
     WEFT_TRY(weft_context_check_device(context, device));
@@ -58,7 +63,8 @@ weft_status weft_memory_allocate(weft_context *context, weft_memory_kind kind, i
     weft_allocation *allocation = malloc(sizeof *allocation);
     if (!allocation)
         return WEFT_FAIL_MEMORY();
-    *allocation = (weft_allocation){.kind = kind, .ordinal = context->devices[device].ordinal};
+    *allocation = (weft_allocation){
+        .kind = kind, .coherent = coherent, .ordinal = context->devices[device].ordinal};
     weft_status status = acquire(context, allocation, bytes);
     if (status != WEFT_SUCCESS) {
         free(allocation);
@@ -71,6 +77,18 @@ weft_status weft_memory_allocate(weft_context *context, weft_memory_kind kind, i
     pthread_mutex_unlock(&context->lock);
     *pointer = allocation->range.base;
     return WEFT_SUCCESS;
+}
+
+weft_status weft_memory_allocate(weft_context *context, weft_memory_kind kind, int device,
+                                 uint64_t bytes, void **pointer)
+{
+    return allocate(context, kind, false, device, bytes, pointer);
+}
+
+weft_status weft_memory_allocate_coherent(weft_context *context, int device, uint64_t bytes,
+                                          void **pointer)
+{
+    return allocate(context, WEFT_MEMORY_DEVICE, true, device, bytes, pointer);
 }
 
 weft_status weft_memory_free(weft_context *context, void *pointer)

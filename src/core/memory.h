@@ -4,6 +4,10 @@
 
 #include "core/context.h"
 
+/* Device memory that a running kernel can share with another device. It is always shareable. */
+WEFT_PRIVATE weft_status weft_memory_allocate_coherent(weft_context *context, int device,
+                                                       uint64_t bytes, void **pointer);
+
 /* Asks the back end, and also fills in the allocation for weft's own host memory. */
 WEFT_PRIVATE weft_status weft_memory_describe(weft_context *context, const void *pointer,
                                               weft_pointer_info *info);

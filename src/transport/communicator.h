@@ -70,7 +70,7 @@ static inline bool weft_communicator_on_node(const weft_communicator *communicat
 }
 
 /* Whether MPI says that it takes the back end's device memory, and how that is known. */
-bool weft_detect_gpu_aware_mpi(const char *backend, char *evidence, size_t evidence_bytes);
+bool weft_detect_gpu_aware_mpi(const weft_backend *backend, char *evidence, size_t evidence_bytes);
 
 /* Applies the options, and the environment where they leave the default. */
 weft_status weft_communicator_configure(weft_communicator *communicator,

@@ -9,7 +9,7 @@
 /* Open MPI and MPICH extensions. They are looked up at run time, because the MPI that runs need
  * not be the one that weft was built with. */
 static const struct {
-    const char *backend, *query;
+    const char *platform, *query;
 } QUERIES[] = {
     {"cuda", "MPIX_Query_cuda_support"},
     {"hip", "MPIX_Query_rocm_support"},
@@ -25,9 +25,11 @@ static bool is_cray_mpich(void)
     return strstr(version, "CRAY MPICH") != NULL;
 }
 
-bool weft_detect_gpu_aware_mpi(const char *backend, char *evidence, size_t evidence_bytes)
+bool weft_detect_gpu_aware_mpi(const weft_backend *backend, char *evidence, size_t evidence_bytes)
 {
-    if (!strcmp(backend, "cpu")) {
+    const weft_backend_sharing *sharing = backend->sharing;
+    const char *platform = sharing && sharing->platform ? sharing->platform : backend->name;
+    if (!strcmp(platform, "cpu")) {
         snprintf(evidence, evidence_bytes, "the CPU back end's device memory is host memory");
         return true;
     }
@@ -39,7 +41,7 @@ bool weft_detect_gpu_aware_mpi(const char *backend, char *evidence, size_t evide
     }
     for (size_t i = 0; i < sizeof QUERIES / sizeof *QUERIES; i++) {
         int (*query)(void) = NULL;
-        if (!strcmp(backend, QUERIES[i].backend))
+        if (!strcmp(platform, QUERIES[i].platform))
             *(void **)&query = dlsym(RTLD_DEFAULT, QUERIES[i].query);
         if (query) {
             int answer = query();
@@ -47,6 +49,6 @@ bool weft_detect_gpu_aware_mpi(const char *backend, char *evidence, size_t evide
             return answer != 0;
         }
     }
-    snprintf(evidence, evidence_bytes, "this MPI has no way to ask about %s support", backend);
+    snprintf(evidence, evidence_bytes, "this MPI has no way to ask about %s support", platform);
     return false;
 }

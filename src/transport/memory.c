@@ -48,15 +48,18 @@ static weft_status allocate_device(weft_link *link, weft_link_handles *handles)
     if (link->scheduled && !holds_ring && !weft_link_needs_proof(link))
         return WEFT_SUCCESS;
     void *block = NULL;
-    WEFT_TRY(allocate(link, WEFT_MEMORY_DEVICE, count_block(link, holds_ring) + link->block_padding,
-                      &block));
+    weft_context *context = link->communicator->context;
+    uint64_t bytes = count_block(link, holds_ring) + link->block_padding;
+    WEFT_TRY(is_ipc ? weft_memory_allocate_coherent(context, link->communicator->info.device, bytes,
+                                                    &block)
+                    : allocate(link, WEFT_MEMORY_DEVICE, bytes, &block));
     link->memory.device = block;
     WEFT_TRY(weft_memory_set(block, 0, sizeof(weft_block), link->stream));
     WEFT_TRY(weft_stream_drain(link->stream));
     handles->has_device = is_ipc;
-    weft_pointer_info info;
-    uint64_t offset = 0;
-    return is_ipc ? export_memory(link, block, &info, &handles->device, &offset) : WEFT_SUCCESS;
+    weft_pointer_info info = {
+        .kind = WEFT_MEMORY_DEVICE, .ordinal = ordinal_of(link), .shareable = true, .base = block};
+    return is_ipc ? weft_memory_export(context, &info, &handles->device) : WEFT_SUCCESS;
 }
 
 static weft_status allocate_shared(weft_link *link, weft_link_handles *handles)

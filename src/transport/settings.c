@@ -63,7 +63,7 @@ weft_status weft_communicator_configure(weft_communicator *communicator,
     char *evidence = communicator->evidence;
     const char *source = NULL;
     info->gpu_aware_evidence = evidence;
-    info->gpu_aware_mpi = weft_detect_gpu_aware_mpi(communicator->context->backend->name, evidence,
+    info->gpu_aware_mpi = weft_detect_gpu_aware_mpi(communicator->context->backend, evidence,
                                                     sizeof communicator->evidence);
     WEFT_TRY(override(ours.gpu_aware_mpi, "WEFT_GPU_AWARE_MPI", &info->gpu_aware_mpi, &source));
     if (source)
