@@ -1,5 +1,6 @@
 #include "core/wait.h"
 
+#include <math.h>
 #include <sched.h>
 #include <time.h>
 
@@ -9,7 +10,11 @@ static const double LONG_SECONDS = 0.0005;
 
 /* A nap can overrun by 100 us, so naps start only once that is a small part of the wait. */
 static const double NAP_AFTER_SECONDS = 0.02;
-static const struct timespec NAP = {.tv_nsec = 50000};
+
+/* They grow with the wait, since each waking takes time from whatever else the core computes. */
+static const double SHORTEST_NAP = 50e-6;
+static const double LONGEST_NAP = 1e-3;
+static const double NAP_SHARE = 1.0 / 128;
 
 double weft_clock(void)
 {
@@ -27,6 +32,12 @@ static void relax(void)
 #endif
 }
 
+static void nap(double waited)
+{
+    double seconds = fmin(fmax(NAP_SHARE * waited, SHORTEST_NAP), LONGEST_NAP);
+    nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
+}
+
 bool weft_wait_pause(weft_wait *wait)
 {
     if (wait->pauses < SPINS) {
@@ -41,7 +52,7 @@ bool weft_wait_pause(weft_wait *wait)
     if (waited < NAP_AFTER_SECONDS || wait->never_naps)
         sched_yield();
     else
-        nanosleep(&NAP, NULL);
+        nap(waited);
     return true;
 }
 

@@ -116,7 +116,7 @@ void weft_engine_destroy(weft_engine *engine)
 void weft_engine_post(weft_engine *engine, weft_link *link, void *buffer, uint64_t ticket)
 {
     pthread_mutex_lock(&engine->lock);
-    link->jobs[link->posted++ % WEFT_JOB_QUEUE] = (weft_job){buffer, ticket};
+    link->jobs[link->posted++ % WEFT_JOB_QUEUE] = (weft_job){buffer, link->length, ticket};
     if (!link->active) {
         atomic_store_explicit(&link->active, true, memory_order_relaxed);
         link->next = engine->active;

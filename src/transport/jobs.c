@@ -48,11 +48,17 @@ bool weft_link_can_advance(const weft_link *link, weft_driver driver)
     return driver.calls_backend || !needs_backend;
 }
 
+static bool copy_chunk(weft_link *link, char *buffer, uint64_t length)
+{
+    link->host_port.ring.bytes = length;
+    return weft_host_step(&link->host_port, buffer, link->chunks_worked);
+}
+
 static void copy_advance(weft_link *link)
 {
     for (uint32_t i = 0; i < link->ring.lanes; i++) {
         const weft_job *job = weft_link_ready_job(link, link->chunks_worked);
-        if (!job || !weft_host_step(&link->host_port, job->buffer, link->chunks_worked))
+        if (!job || !copy_chunk(link, job->buffer, job->length))
             return;
         link->chunks_worked++;
     }
@@ -63,7 +69,7 @@ bool weft_link_try_now(weft_link *link, void *buffer)
     if (link->worker != WEFT_WORKER_COPY || link->ring.chunks != 1 || link->active)
         return false;
     for (int poll = 0; poll < QUICK_POLLS; poll++)
-        if (weft_host_step(&link->host_port, buffer, link->chunks_worked)) {
+        if (copy_chunk(link, buffer, link->length)) {
             link->chunks_worked++;
             atomic_store_explicit(&link->finished, ++link->posted, memory_order_relaxed);
             return true;

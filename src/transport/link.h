@@ -69,6 +69,7 @@ typedef struct weft_link_memory {
 
 typedef struct weft_job {
     char *buffer;
+    uint64_t length;
     uint64_t ticket; /* counts the jobs that are in a stream's order; 0 if this one is not */
 } weft_job;
 
@@ -106,6 +107,9 @@ struct weft_link {
 
     /* Used by the calling thread alone. */
     weft_stream *last_stream; /* held: it has this link's latest work */
+    /* Of the next message. It is request.bytes, unless both ends lower it alike, which they may if
+     * the link is neither direct nor fused. The later chunks are then short or empty. */
+    uint64_t length;
     uint64_t tickets;
     const void *checked; /* a host buffer that has passed already */
     bool started;        /* weft_links_start has been called since the last wait */
@@ -123,6 +127,15 @@ struct weft_link {
     double stalled_since;
     unsigned idle_polls;
 };
+
+/* The bytes in a chunk of a message of `length`. */
+static inline uint64_t weft_link_chunk_length(const weft_link *link, uint64_t length,
+                                              uint64_t chunk)
+{
+    weft_ring ring = link->ring;
+    ring.bytes = length;
+    return weft_ring_length(&ring, chunk % ring.chunks);
+}
 
 /* ---- connect.c ---- */
 

@@ -12,6 +12,7 @@ static void assign_parts(weft_link *link, weft_path path, bool direct)
     bool on_device = link->request.on_device;
     link->path = path;
     link->direct = direct;
+    link->length = link->request.bytes;
     link->ring = weft_path_ring(path, direct, &link->own, &link->other);
     link->fused = weft_path_fuses(path, &link->own, &link->other);
     link->port_has_data = on_device && path != WEFT_PATH_MPI;

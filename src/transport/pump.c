@@ -22,20 +22,20 @@ static weft_counter *own_counter(const weft_link *link, uint64_t chunk)
 }
 
 /* False if the chunk has to wait. */
-static bool locate(const weft_link *link, uint64_t chunk, char **address)
+static bool locate(const weft_link *link, uint64_t chunk, char **address, int *length)
 {
     const weft_ring *ring = &link->ring;
     const weft_job *job = weft_link_ready_job(link, chunk);
     if (!job)
         return false;
+    *length = (int)weft_link_chunk_length(link, job->length, chunk);
     if (link->port_has_data) {
         uint64_t sequence = chunk / ring->lanes;
         uint64_t slack = link->request.sending ? 0 : ring->depth;
         *address = weft_port_slot(&link->host_port, (uint32_t)(chunk % ring->lanes), sequence);
         return weft_counter_load(stream_counter(link, chunk)) + slack > sequence;
     }
-    uint64_t index = chunk % ring->chunks;
-    *address = weft_ring_length(ring, index) ? job->buffer + index * ring->chunk_bytes : NULL;
+    *address = *length ? job->buffer + chunk % ring->chunks * ring->chunk_bytes : NULL;
     /* Two messages may have the same buffer, and must then land in order. */
     return link->request.sending || chunk / ring->chunks == link->chunks_worked / ring->chunks;
 }
@@ -68,11 +68,10 @@ static void tell_receiver(const weft_link *link)
         MPI_Request_free(&request);
 }
 
-static weft_status request_chunk(weft_link *link, uint64_t chunk, char *address)
+static weft_status request_chunk(weft_link *link, uint64_t chunk, char *address, int length)
 {
     MPI_Comm comm = link->communicator->comm;
     MPI_Request *request = &link->requests[chunk % WEFT_MPI_WINDOW];
-    int length = (int)weft_ring_length(&link->ring, chunk % link->ring.chunks);
     int peer = link->request.peer;
     if (!link->request.sending)
         return weft_mpi_result(MPI_Irecv(address, length, MPI_BYTE, peer, link->tag, comm, request),
@@ -86,12 +85,13 @@ static weft_status request_chunk(weft_link *link, uint64_t chunk, char *address)
 weft_status weft_pump_advance(weft_link *link)
 {
     char *address = NULL;
+    int length = 0;
     while (link->chunks_requested - link->chunks_worked < WEFT_MPI_WINDOW &&
-           locate(link, link->chunks_requested, &address)) {
+           locate(link, link->chunks_requested, &address, &length)) {
         /* A probe may only fetch what the next one finds. */
         if (link->chunks_requested == link->chunks_worked)
             WEFT_TRY(check_sender(link, 2));
-        WEFT_TRY(request_chunk(link, link->chunks_requested, address));
+        WEFT_TRY(request_chunk(link, link->chunks_requested, address, length));
         link->chunks_requested++;
     }
     while (link->chunks_worked < link->chunks_requested) {

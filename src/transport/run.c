@@ -89,7 +89,8 @@ static weft_status pass_over_batches(const launcher *how, launch_pass pass)
             count = 0;
             fork = link;
         }
-        moves[count++] = (weft_move){link->port, some->buffers[i]};
+        moves[count] = (weft_move){link->port, some->buffers[i]};
+        moves[count++].port.ring.bytes = link->port_has_data ? link->length : 0;
     }
     return count ? launch_batch(how, pass, moves, count, fork) : WEFT_SUCCESS;
 }

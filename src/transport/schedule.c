@@ -29,15 +29,15 @@ static weft_status enqueue_await(weft_counter *counter, uint64_t value, weft_str
                  : WEFT_SUCCESS;
 }
 
-static weft_status enqueue_copy(const weft_link *link, char *buffer, uint64_t chunk,
+static weft_status enqueue_copy(const weft_link *link, const weft_job *job, uint64_t chunk,
                                 weft_stream *stream)
 {
     place at = place_of(link, chunk);
     uint64_t index = chunk % link->ring.chunks;
-    uint64_t length = weft_ring_length(&link->ring, index);
+    uint64_t length = weft_link_chunk_length(link, job->length, chunk);
     if (length) {
         char *slot = weft_port_slot(&link->host_port, at.lane, at.sequence);
-        char *part = buffer + index * link->ring.chunk_bytes;
+        char *part = job->buffer + index * link->ring.chunk_bytes;
         bool sending = link->request.sending;
         WEFT_TRY(weft_memory_copy(sending ? slot : part, sending ? part : slot, length, stream));
     }
@@ -62,7 +62,7 @@ weft_status weft_schedule_advance(weft_link *link)
         } else {
             if (weft_counter_load(&port->incoming[at.lane]) < at.needed)
                 break;
-            WEFT_TRY(enqueue_copy(link, job->buffer, chunk, link->stream));
+            WEFT_TRY(enqueue_copy(link, job, chunk, link->stream));
         }
         link->chunks_scheduled++;
     }
@@ -98,7 +98,7 @@ static weft_status enqueue_chunk(const weft_link *link, char *buffer, uint64_t i
     uint64_t chunk = (link->posted - 1) * link->ring.chunks + index;
     place at = place_of(link, chunk);
     WEFT_TRY(enqueue_await(&link->port.incoming[at.lane], at.needed, stream));
-    return enqueue_copy(link, buffer, chunk, stream);
+    return enqueue_copy(link, &(weft_job){.buffer = buffer, .length = link->length}, chunk, stream);
 }
 
 /* Streams may share a hardware queue, where a wait holds up all that follows it. Chunks therefore
