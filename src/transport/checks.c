@@ -15,13 +15,13 @@ weft_status weft_check_memory(const weft_communicator *communicator, const void 
         return WEFT_FAIL(WEFT_ERROR_INVALID,
                          "buffer %p is %s memory, but the plan is for %s memory", buffer,
                          on_device ? "host" : "device", on_device ? "device" : "host");
-    /* Other memory may be managed, or one of several mappings that lie end to end. */
-    if (!info->shareable)
-        return WEFT_SUCCESS;
     int ordinal = context->devices[communicator->info.device].ordinal;
-    if (on_device && info->ordinal != ordinal)
+    if (on_device && !info->managed && info->ordinal != ordinal)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "buffer %p is on device %d, but this rank uses %d",
                          buffer, info->ordinal, ordinal);
+    /* Other memory may be one of several mappings that lie end to end. */
+    if (!info->shareable)
+        return WEFT_SUCCESS;
     uint64_t room = info->bytes - (uint64_t)((const char *)buffer - (const char *)info->base);
     if (room < bytes)
         return WEFT_FAIL(WEFT_ERROR_INVALID,

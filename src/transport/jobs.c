@@ -116,13 +116,25 @@ static void watch_deadline(weft_link *link)
         weft_host_give_up(&link->host_port);
 }
 
+/* A GPU-aware MPI works in the calling thread's current device. */
+static weft_status pump_on_device(weft_link *link)
+{
+    weft_context *context = link->communicator->context;
+    int ordinal = context->devices[link->communicator->info.device].ordinal;
+    int previous = 0;
+    WEFT_TRY(WEFT_BACKEND(context, devices->select(ordinal, &previous)));
+    weft_status status = weft_pump_advance(link);
+    WEFT_TRY(WEFT_BACKEND(context, devices->select(previous, &ordinal)));
+    return status;
+}
+
 static weft_status advance_parts(weft_link *link)
 {
     WEFT_TRY(weft_alarm_peek(link->request.alarm));
     if (link->worker == WEFT_WORKER_COPY)
         copy_advance(link);
     if (link->worker == WEFT_WORKER_MPI)
-        WEFT_TRY(weft_pump_advance(link));
+        WEFT_TRY(link->mpi_uses_gpu ? pump_on_device(link) : weft_pump_advance(link));
     return schedules_data(link) ? weft_schedule_advance(link) : WEFT_SUCCESS;
 }
 

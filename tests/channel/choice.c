@@ -149,7 +149,9 @@ static void both_ends_fall_back_when_writes_between_gpus_vanish(void **state)
         weft_context_destroy(lossy_context);
         skip_because("the back end can't share device memory");
     }
-    weft_backend_sharing sharing = {backend.sharing->export_memory, import_decoy, close_decoy};
+    weft_backend_sharing sharing = *backend.sharing;
+    sharing.import_memory = import_decoy;
+    sharing.close_memory = close_decoy;
     backend.sharing = &sharing;
     if (world_rank() == 1)
         lossy_context->backend = &backend;
