@@ -81,7 +81,7 @@ class Measuring(unittest.TestCase):
 
     def test_a_blocking_call_has_a_deadline_too(self):
         process = scripted("--method=blocks", "--timeout=0.1", ranks=2, expect=3)
-        self.assertIn("a method is stuck", process.stderr)
+        self.assertIn("a step is stuck", process.stderr)
 
     def test_rows_survive_a_later_failure(self):
         process = scripted("--method", "fast", "--stop", "--format", "json", ranks=2, expect=3)

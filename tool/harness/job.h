@@ -3,6 +3,7 @@
 #ifndef TOOL_JOB_H
 #define TOOL_JOB_H
 
+#include "harness/failure.h"
 #include "output/table.h"
 
 #include <argp.h>
@@ -72,6 +73,10 @@ typedef struct job {
     /* For `info` and `check`, which have no methods or columns, and print the report themselves. */
     void (*print_report)(FILE *file, const json_t *report, output_format format);
     bool measures_nothing;
+
+    /* In place of `run`, for a command that only reads files: it gets no session, starts no MPI,
+     * and has none of the common options. It may set `found`. */
+    weft_status (*run_on_files)(const void *settings, enum exit_status *found);
 } job;
 
 /* Every job and command, in the order of --help. */

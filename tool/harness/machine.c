@@ -1,19 +1,18 @@
 #include "harness/machine.h"
 
+#include "harness/collect.h"
 #include "output/text.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-typedef struct rank_record {
-    char host[HOST_NAME_MAX + 1];
-    char backend[16];
-    char uuid[sizeof((weft_device_info){0}.uuid)];
-    int ordinal;
-    cpu_set_t cores;
-} rank_record;
+json_t *machine_host(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return text_to_json(host);
+}
 
 /* "0-3,8" */
 static json_t *describe_cores(const cpu_set_t *cores)
@@ -38,7 +37,7 @@ static const char *unless_empty(const char *text)
     return *text ? text : NULL;
 }
 
-static json_t *describe_devices(const weft_context *context)
+json_t *machine_devices(const weft_context *context)
 {
     json_t *devices = json_array();
     weft_device_info info = WEFT_INIT(weft_device_info);
@@ -73,50 +72,40 @@ static json_t *describe_mpi(void)
                      json_sprintf("%d.%d", major, minor));
 }
 
-static void record_own(const session *session, rank_record *own)
+static json_t *describe_own_rank(const session *session)
 {
     weft_device_info info = WEFT_INIT(weft_device_info);
     weft_context_device_info(session->context, session->device, &info);
-    gethostname(own->host, sizeof own->host - 1);
-    snprintf(own->backend, sizeof own->backend, "%s", weft_context_backend(session->context));
-    memcpy(own->uuid, info.uuid, sizeof own->uuid);
-    own->ordinal = info.ordinal;
-    sched_getaffinity(0, sizeof own->cores, &own->cores);
+    cpu_set_t cores = {0};
+    sched_getaffinity(0, sizeof cores, &cores);
+    return json_pack("{si so ss si ss* so}", "rank", session->place.rank, "host", machine_host(),
+                     "backend", weft_context_backend(session->context), "ordinal", info.ordinal,
+                     "uuid", unless_empty(info.uuid), "cores", describe_cores(&cores));
 }
 
-static weft_status add_ranks(json_t *machine, const rank_record *records, int count)
+static weft_status check_backends(json_t *ranks, const char *backend)
 {
-    json_t *ranks = json_array();
-    json_object_set_new(machine, "ranks", ranks);
-    for (int rank = 0; rank < count; rank++) {
-        const rank_record *record = &records[rank];
-        if (strcmp(record->backend, records->backend) != 0)
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        json_t *rank = json_array_get(ranks, i);
+        if (!row_is(rank, "backend", backend))
             return FAIL(WEFT_ERROR_BACKEND,
-                        "rank 0 uses the %s back end, and rank %d on %s uses %s: name one with "
+                        "rank 0 uses the %s back end, and rank %zu on %s uses %s: name one with "
                         "--backend to see why",
-                        records->backend, rank, record->host, record->backend);
-        json_array_append_new(ranks, json_pack("{si so si ss* so}", "rank", rank, "host",
-                                               text_to_json(record->host), "ordinal",
-                                               record->ordinal, "uuid", unless_empty(record->uuid),
-                                               "cores", describe_cores(&record->cores)));
+                        backend, i, row_text(rank, "host"), row_text(rank, "backend"));
+        json_object_del(rank, "backend");
     }
     return WEFT_SUCCESS;
 }
 
 static weft_status describe_ranks(const session *session)
 {
-    int count = session->place.rank == 0 ? session->place.rank_count : 1;
-    rank_record *records = calloc((size_t)count, sizeof *records);
-    weft_status status = ranks_agree(MPI_COMM_WORLD, records ? WEFT_SUCCESS : FAIL_MEMORY());
-    if (status == WEFT_SUCCESS && records) {
-        rank_record own = {0};
-        record_own(session, &own);
-        ranks_gather(&own, sizeof own, records);
-        if (session->place.rank == 0)
-            status = add_ranks(session->machine, records, count);
-    }
-    free(records);
-    return status;
+    json_t *own = json_pack("[o]", describe_own_rank(session));
+    json_t *ranks = json_array();
+    json_object_set_new(session->machine, "ranks", ranks);
+    weft_status status = collect_arrays(own, ranks);
+    json_decref(own);
+    TRY(status);
+    return check_backends(ranks, weft_context_backend(session->context));
 }
 
 weft_status machine_describe(session *session)
@@ -125,7 +114,7 @@ weft_status machine_describe(session *session)
     session->machine =
         json_pack("{ss so* so so}", "backend", weft_context_backend(session->context),
                   "backend_reason", *reason ? text_to_json(reason) : NULL, "devices",
-                  describe_devices(session->context), "mpi", describe_mpi());
+                  machine_devices(session->context), "mpi", describe_mpi());
     return ranks_agree(MPI_COMM_WORLD, describe_ranks(session));
 }
 

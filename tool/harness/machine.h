@@ -7,6 +7,10 @@
 /* Fills the session's `machine`, in full on rank 0. Collective over all ranks. */
 weft_status machine_describe(session *session);
 
+/* New values: this node's name, and the context's devices as the machine's "devices". */
+json_t *machine_host(void);
+json_t *machine_devices(const weft_context *context);
+
 /* Whether two entries of the machine's "devices" or "ranks" are one GPU. */
 bool machine_shares_gpu(const json_t *machine, const char *list);
 

@@ -15,6 +15,7 @@ typedef struct measuring {
     /* A copy of the workload's, so that a rank that fails early can't meet the others in one of the
      * job's own collectives. MPI_COMM_NULL for one process. */
     MPI_Comm ranks;
+    bool leads;
     int repeats;
     trial trials[MAX_METHODS];
     int count;
@@ -34,6 +35,7 @@ static void drop(trial *trial, trial_status status, const char *reason)
 /* Whether a step succeeded on every rank. If not, the trial is over. */
 static bool survives(const measuring *all, trial *trial, weft_status status)
 {
+    ranks_note_progress(all->leads);
     if (is_collective(all))
         status = ranks_agree(all->ranks, status);
     if (status != WEFT_SUCCESS)
@@ -178,7 +180,9 @@ static weft_status start(measuring *all)
     if (!all->workload->ranks || !ranks_started())
         return status;
     TRY(ranks_agree(*all->workload->ranks, status));
-    ranks_watch(true);
+    int rank = 0;
+    MPI_Comm_rank(*all->workload->ranks, &rank);
+    all->leads = rank == 0;
     return ranks_result(MPI_Comm_dup(*all->workload->ranks, &all->ranks));
 }
 
@@ -193,7 +197,6 @@ static void finish(measuring *all)
     }
     if (is_collective(all))
         MPI_Comm_free(&all->ranks);
-    ranks_watch(false);
     json_decref(all->workload->params);
 }
 
@@ -203,6 +206,7 @@ weft_status measure(session *session, const workload *workload)
     measuring all = {.session = session,
                      .workload = workload,
                      .ranks = MPI_COMM_NULL,
+                     .leads = true,
                      .repeats = repeats > 0 ? repeats : DEFAULT_REPEATS};
     failure_clear();
     weft_status status = start(&all);

@@ -44,8 +44,8 @@ typedef struct workload {
     json_t *params; /* json_pack("{sI}", "bytes", (json_int_t)bytes); measure() releases it */
     const method_calls *calls;
     void *shared; /* handed to `open` */
-    /* NULL for one process. Else the ranks that call measure(), led by the world's rank 0. A sample
-     * is the slowest rank's, and a failure or fault on any rank is the method's. */
+    /* NULL for one process. Else the ranks that call measure(). A sample is the slowest rank's, and
+     * a failure or fault on any rank is the method's. */
     const MPI_Comm *ranks;
     int repeats;      /* samples, unless --repeats is given. Default: 20. */
     int warm_ups;     /* more untimed runs after the first, checked one */

@@ -42,6 +42,9 @@ static const struct argp_option COMMON_OPTIONS[] = {
     {"help", KEY_HELP, NULL, 0, "Show this help", -1},
     {0}};
 
+static const struct argp_option HELP_OPTIONS[] = {{"help", KEY_HELP, NULL, 0, "Show this help", -1},
+                                                  {0}};
+
 typedef struct parsing {
     const job *job;
     common_options *options;
@@ -181,12 +184,17 @@ static void build_grammar(const job *job, grammar *built)
     static const struct argp method = {.options = METHOD_OPTIONS, .parser = take_common};
     static const struct argp measuring = {.options = MEASURING_OPTIONS, .parser = take_common};
     static const struct argp common = {.options = COMMON_OPTIONS, .parser = take_common};
+    static const struct argp help = {.options = HELP_OPTIONS, .parser = take_common};
     *built = (grammar){.root = {.options = job->options,
                                 .parser = take_own,
                                 .args_doc = job->arguments,
                                 .doc = job->summary,
                                 .children = built->children}};
     struct argp_child *child = built->children;
+    if (job->run_on_files) {
+        *child = (struct argp_child){&help, 0, NULL, 102};
+        return;
+    }
     if (job->methods)
         *child++ = (struct argp_child){&method, 0, "Measuring:", 100};
     if (!job->measures_nothing)

@@ -2,6 +2,7 @@
 
 #include "harness/failure.h"
 #include "harness/parse.h"
+#include "harness/pulse.h"
 #include "harness/watchdog.h"
 
 #include <limits.h>
@@ -15,12 +16,12 @@
 
 enum { TESTS_BETWEEN_YIELDS = 256, GRACE_SECONDS = 5 };
 
-static bool started;
-static bool is_watched;
+static _Atomic bool started;
 static double timeout = INFINITY;
 static rank_place place = {0, 1, 0, 1};
 /* For ranks_rejoin alone, which a failed rank may reach while the others are anywhere. */
-static MPI_Comm meeting_point;
+static pulses meeting_point;
+static double last_pulse; /* or the last meeting */
 static void (*saver)(void *state, const char *cause);
 static void *saver_state;
 
@@ -56,6 +57,41 @@ weft_status ranks_result(int code)
     return FAIL(WEFT_ERROR_MPI, "MPI failed: %s", text);
 }
 
+/* A collective can't be cancelled, so nothing can follow one that did not complete. */
+static _Noreturn void abandon(const char *cause)
+{
+    watchdog_set(INFINITY);
+    fprintf(stderr, "weft: rank %d: %s\n", place.rank, cause);
+    if (saver)
+        saver(saver_state, cause);
+    else
+        sleep(2); /* rank 0 may be saving its results just now */
+    if (started)
+        MPI_Abort(MPI_COMM_WORLD, EXIT_ENVIRONMENT);
+    _Exit(EXIT_ENVIRONMENT);
+}
+
+/* Long enough for a rank whose own wait, and then its clean-up, ran into the timeout. */
+static double patience(void)
+{
+    return 2 * timeout + GRACE_SECONDS;
+}
+
+static double pulse_interval(void)
+{
+    return timeout / 4;
+}
+
+static void abandon_stuck_call(void)
+{
+    abandon("a step is stuck, perhaps waiting for another rank (see --timeout)");
+}
+
+static void feed_watchdog(void)
+{
+    watchdog_set(patience() + 1);
+}
+
 static weft_status choose_thread_level(int *level)
 {
     static const char *const names[] = {"multiple", "funneled", NULL};
@@ -85,8 +121,10 @@ weft_status ranks_start(void)
     MPI_Comm_rank(node, &place.node_rank);
     MPI_Comm_size(node, &place.node_rank_count);
     MPI_Comm_free(&node);
-    MPI_Comm_dup(MPI_COMM_WORLD, &meeting_point);
+    MPI_Comm_dup(MPI_COMM_WORLD, &meeting_point.ranks);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (place.rank_count > 1)
+        watchdog_start(abandon_stuck_call);
     return ranks_rejoin(status);
 }
 
@@ -94,9 +132,10 @@ void ranks_stop(void)
 {
     if (!started)
         return;
-    MPI_Comm_free(&meeting_point);
-    MPI_Finalize();
     started = false;
+    MPI_Comm_free(&meeting_point.ranks);
+    MPI_Finalize();
+    watchdog_set(INFINITY);
 }
 
 void ranks_set_timeout(double seconds)
@@ -145,45 +184,6 @@ weft_status ranks_wait(int count, MPI_Request *requests)
         MPI_Request_free(&requests[i]);
     }
     return status;
-}
-
-/* A collective can't be cancelled, so nothing can follow one that did not complete. */
-static _Noreturn void abandon(const char *cause)
-{
-    watchdog_set(INFINITY);
-    fprintf(stderr, "weft: rank %d: %s\n", place.rank, cause);
-    if (saver)
-        saver(saver_state, cause);
-    else
-        sleep(1); /* rank 0 may be saving its results just now */
-    MPI_Abort(MPI_COMM_WORLD, EXIT_ENVIRONMENT);
-    _Exit(EXIT_ENVIRONMENT);
-}
-
-/* Long enough for a rank whose own wait, and then its clean-up, ran into the timeout. */
-static double patience(void)
-{
-    return 2 * timeout + GRACE_SECONDS;
-}
-
-static void abandon_stuck_call(void)
-{
-    abandon("a method is stuck, perhaps waiting for another rank (see --timeout)");
-}
-
-static void feed_watchdog(void)
-{
-    watchdog_set(is_watched ? patience() + 1 : (double)INFINITY);
-}
-
-void ranks_watch(bool watched)
-{
-    static bool has_watchdog;
-    is_watched = watched && place.rank_count > 1;
-    if (is_watched && !has_watchdog)
-        watchdog_start(abandon_stuck_call);
-    has_watchdog = has_watchdog || is_watched;
-    feed_watchdog();
 }
 
 static void complete(int code, MPI_Request *request)
@@ -251,18 +251,45 @@ weft_status ranks_agree(MPI_Comm ranks, weft_status status)
     return FAIL(failure.status, "rank %d: %s", failure.rank, failure.message);
 }
 
-weft_status ranks_rejoin(weft_status status)
+void ranks_note_progress(bool leads)
+{
+    if (!started)
+        return;
+    feed_watchdog();
+    if (leads && clock_seconds() > last_pulse + pulse_interval()) {
+        pulse_send(&meeting_point);
+        last_pulse = clock_seconds();
+    }
+}
+
+/* The ranks meet by summing their pulses, so that each knows how many it has yet to take. */
+static void sleep_until_all_meet(weft_status status)
 {
     static const struct timespec nap = {.tv_nsec = 2000000};
+    int pulses_in_all = meeting_point.sent;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, &pulses_in_all, 1, MPI_INT, MPI_SUM, meeting_point.ranks,
+                   &request);
+    double last_sign = clock_seconds();
+    for (int met = 0;; nanosleep(&nap, NULL)) {
+        feed_watchdog();
+        while (pulse_hear(&meeting_point))
+            last_sign = status == WEFT_SUCCESS ? clock_seconds() : last_sign;
+        MPI_Test(&request, &met, MPI_STATUS_IGNORE);
+        if (met && meeting_point.sent + meeting_point.heard == pulses_in_all)
+            return;
+        if (clock_seconds() > last_sign + pulse_interval() + patience())
+            abandon(status == WEFT_SUCCESS
+                        ? "timed out waiting for another rank, which has stalled (see --timeout)"
+                        : failure_message(status));
+    }
+}
+
+weft_status ranks_rejoin(weft_status status)
+{
     if (!started)
         return status;
-    double deadline = status == WEFT_SUCCESS ? (double)INFINITY : clock_seconds() + patience();
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Ibarrier(meeting_point, &request);
-    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;) {
-        if (clock_seconds() > deadline)
-            abandon(failure_message(status));
-        nanosleep(&nap, NULL);
-    }
-    return ranks_agree(meeting_point, status);
+    sleep_until_all_meet(status);
+    last_pulse = clock_seconds();
+    return ranks_agree(meeting_point.ranks, status);
 }

@@ -40,9 +40,9 @@ void ranks_set_timeout(double seconds);
 /* Has `save` called with the cause before the command ends for want of a rank. NULL undoes it. */
 void ranks_before_abandoning(void (*save)(void *state, const char *cause), void *state);
 
-/* While watched, a rank that goes past ranks_agree's deadline without meeting the others ends the
- * command, whatever it is blocked in. */
-void ranks_watch(bool watched);
+/* Among several ranks, one that neither meets the others nor calls this within ranks_agree's
+ * deadline ends the command, whatever it is blocked in. One rank of a workload `leads`. */
+void ranks_note_progress(bool leads);
 
 /* Rank 0 of 1 without MPI. */
 rank_place ranks_place(void);
@@ -56,7 +56,7 @@ void ranks_gather(const void *own, int bytes, void *all);
 int ranks_first(MPI_Comm ranks, bool flag);
 
 /* ranks_agree for all ranks at the end of a job. One that has not failed sleeps for as long as
- * the others work. */
+ * the others make progress. */
 weft_status ranks_rejoin(weft_status status);
 
 #endif
