@@ -1,0 +1,161 @@
+/* A rank that never calls, stalls or is killed. The ranks are in a ring of at least four, so one of
+ * them is no neighbour of the culprit's, and must name it too. */
+#include "faults/sheet.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <weft/rank_barrier.h>
+
+/* Long enough for planning on a busy machine. */
+static const double TIMEOUT = 2;
+
+/* For finding the culprit, for weft_stream_synchronize's own grace, and for a busy machine. */
+static const double SLACK = 4;
+
+enum { CULPRIT = 2, MOST_TRIALS = 6 };
+
+/* Each has a context of its own, since an error stays with the context. */
+typedef struct trial {
+    rig rig;
+    sheet sheet;
+    weft_rank_barrier *barrier;
+    weft_status (*act)(struct trial *trial);
+} trial;
+
+static weft_status exchange(trial *trial)
+{
+    return sheet_run(&trial->sheet, NULL);
+}
+
+static weft_status create_plan(trial *trial)
+{
+    return sheet_connect(&trial->sheet);
+}
+
+static weft_status meet(trial *trial)
+{
+    weft_status status = weft_rank_barrier_enqueue(trial->barrier, trial->rig.stream);
+    return status == WEFT_SUCCESS ? weft_stream_synchronize(trial->rig.stream) : status;
+}
+
+static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan, weft_path path,
+                       weft_override time_sliced)
+{
+    weft_communicator_options options = {.size = sizeof options, .time_sliced = time_sliced};
+    weft_context *context = test_context_with_timeout(1, TIMEOUT);
+    assert_ok(weft_memory_free(context, test_allocate(context, WEFT_MEMORY_DEVICE, 0, 8)));
+    MPI_Barrier(MPI_COMM_WORLD);
+    *made = (trial){.rig = rig_open_with(context, MPI_COMM_WORLD, &options), .act = act};
+    made->sheet =
+        sheet_allocate(&made->rig, (sheet_options){plan, path, WEFT_MEMORY_DEVICE, 2, 30, 1, 8});
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (act == meet)
+        assert_ok(weft_rank_barrier_create(made->rig.communicator, NULL, &made->barrier));
+    if (act == exchange)
+        assert_ok(create_plan(made));
+    if (act != create_plan)
+        assert_ok(act(made));
+}
+
+static size_t open_trials(trial trials[])
+{
+    size_t count = 0;
+    open_trial(&trials[count++], create_plan, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
+    open_trial(&trials[count++], meet, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
+    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_NO);
+    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_STAGED, WEFT_DETECT);
+    open_trial(&trials[count++], exchange, SHEET_FACES, WEFT_PATH_AUTO, WEFT_YES);
+    open_trial(&trials[count++], exchange, SHEET_CHANNELS, WEFT_PATH_AUTO, WEFT_DETECT);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return count;
+}
+
+static void expect_blame(trial *trial, MPI_Comm survivors)
+{
+    MPI_Barrier(survivors);
+    double started = MPI_Wtime();
+    weft_status status = trial->act(trial);
+    /* A failed channel stops no other, so what the neighbours had queued still arrives. */
+    if (status == WEFT_SUCCESS && trial->sheet.options.plan == SHEET_CHANNELS) {
+        started = MPI_Wtime();
+        status = trial->act(trial);
+    }
+    assert_fails(status, WEFT_ERROR_TIMEOUT, "rank 2");
+    assert_true(MPI_Wtime() - started < TIMEOUT + SLACK);
+
+    /* With the plan's error gone, only a kernel that still polls could keep this from passing. */
+    sheet_disconnect(&trial->sheet);
+    weft_rank_barrier_destroy(trial->barrier);
+    assert_ok(weft_stream_synchronize(trial->rig.stream));
+}
+
+typedef enum absence { NEVER_CALLS, STALLS, IS_KILLED } absence;
+
+/* Returns the culprit's process number. The culprit comes back once it is sent SIGCONT. */
+static pid_t lose_a_rank(absence how, trial trials[], size_t count)
+{
+    bool is_culprit = trials->rig.rank == CULPRIT;
+    int culprit = getpid();
+    MPI_Comm survivors = MPI_COMM_NULL;
+    MPI_Bcast(&culprit, 1, MPI_INT, CULPRIT, MPI_COMM_WORLD);
+    MPI_Comm_split(MPI_COMM_WORLD, is_culprit, 0, &survivors);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (is_culprit && how != NEVER_CALLS)
+        raise(how == STALLS ? SIGSTOP : SIGKILL);
+    for (size_t i = 0; i < count && !is_culprit; i++)
+        expect_blame(&trials[i], survivors);
+    MPI_Barrier(survivors);
+    MPI_Comm_free(&survivors);
+    return culprit;
+}
+
+/* Destroying is collective, and some of these wait out the timeout for a rank that is out of step.
+ */
+static void close_trials(trial trials[], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (trials[i].rig.rank == CULPRIT) {
+            sheet_disconnect(&trials[i].sheet);
+            weft_rank_barrier_destroy(trials[i].barrier);
+        }
+        rig_close(&trials[i].rig);
+    }
+}
+
+static void the_others_name_a_rank_that_never_calls(void **state)
+{
+    (void)state;
+    trial trials[MOST_TRIALS];
+    size_t count = open_trials(trials);
+    lose_a_rank(NEVER_CALLS, trials, count);
+    close_trials(trials, count);
+}
+
+static void the_others_name_a_rank_that_stalls(void **state)
+{
+    (void)state;
+    trial trials[MOST_TRIALS];
+    size_t count = open_trials(trials);
+    pid_t culprit = lose_a_rank(STALLS, trials, count);
+    if (trials->rig.rank == 0)
+        assert_int_equal(kill(culprit, SIGCONT), 0);
+    close_trials(trials, count);
+}
+
+/* MPI can't be finalised after this, so test_killed.py reads the verdicts. */
+static void the_others_name_a_rank_that_is_killed(void **state)
+{
+    (void)state;
+    trial trials[MOST_TRIALS];
+    size_t count = open_trials(trials);
+    lose_a_rank(IS_KILLED, trials, count);
+    fprintf(stderr, "rank %d named the culprit %zu times\n", trials->rig.rank, count);
+    _exit(0);
+}
+
+CONFORMANCE_GROUP("peer-faults", GROUP_MPI,
+                  cmocka_unit_test(the_others_name_a_rank_that_never_calls),
+                  cmocka_unit_test(the_others_name_a_rank_that_stalls),
+                  cmocka_unit_test(the_others_name_a_rank_that_is_killed))

@@ -1,0 +1,41 @@
+"""The command on a machine that is short of something."""
+
+import json
+import os
+import unittest
+
+import weft_command as weft
+from isolation import isolated
+
+PINGPONG = ["pingpong", "--size", "4M", "--method", "shm,auto"]
+OVERLAP = ["overlap", "--bytes", "8M", "--compute-iters", "1", "--host-memory", "pageable"]
+
+
+def command(job, ranks):
+    options = ["--backend", weft.BACKEND, "--repeats", "2", "--format", "json"]
+    return [weft.MPIEXEC, "-n", str(ranks), weft.PROGRAM, *job, *options]
+
+
+def rows(words):
+    return json.loads(weft.execute(words).stdout)["results"]
+
+
+class Scarcity(unittest.TestCase):
+    def test_a_tiny_dev_shm_does_not_matter(self):
+        found = rows(isolated(self, command(PINGPONG, 2)))
+        self.assertEqual({row["status"] for row in found}, {"ok"})
+        self.assertIn("shm", {row["path"] for row in found})
+
+    def test_no_memory_may_be_locked(self):
+        limit = ["prlimit", "--memlock=0:0"]
+        if os.getuid() == 0:  # who is otherwise above the limit
+            limit = ["setpriv", "--bounding-set=-ipc_lock", "--inh-caps=-ipc_lock", *limit]
+        if weft.execute([*limit, "true"], expect=None).returncode:
+            self.skipTest("the limit can't be set here")
+        for job, ranks in ((PINGPONG, 2), (OVERLAP, 1)):
+            found = rows([*limit, *command(job, ranks)])
+            self.assertEqual({row["status"] for row in found if row["method"] == "auto"}, {"ok"})
+
+
+if __name__ == "__main__":
+    weft.main()
