@@ -26,6 +26,7 @@ foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
   add_dependencies(weft-tool weft-tool-${flavour})
 endforeach()
 
+add_subdirectory(kernels/sycl)
 add_subdirectory(check)
 add_subdirectory(info)
 add_subdirectory(sync)

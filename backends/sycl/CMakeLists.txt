@@ -1,0 +1,7 @@
+if(NOT sycl IN_LIST WEFT_BACKENDS)
+  return()
+endif()
+
+weft_add_sycl_target(weft-sycl lib/weft/weft-sycl.so
+  SOURCES backend.cpp blas.cpp gather.cpp halo.cpp memory.cpp stream.cpp tensor.cpp
+  LINK -Wl,--version-script=${PROJECT_SOURCE_DIR}/backends/plugin.map ${WEFT_ONEMKL_LINK})

@@ -1,0 +1,69 @@
+/* Unified shared memory. */
+#include "sycl/plugin.h"
+
+namespace
+{
+
+constexpr size_t ALIGNMENT = 256;
+
+weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, void **pointer)
+{
+    return guarded("allocating memory", [&] {
+        bool pinned = kind == WEFT_MEMORY_PINNED;
+        void *made =
+            sycl::aligned_alloc(ALIGNMENT, bytes, device_at(ordinal), shared_context(),
+                                pinned ? sycl::usm::alloc::host : sycl::usm::alloc::device);
+        if (!made)
+            throw refusal(WEFT_ERROR_MEMORY, "no room for " + std::to_string(bytes) + " bytes of " +
+                                                 (pinned ? "pinned" : "device") + " memory");
+        *pointer = made;
+    });
+}
+
+void release(weft_memory_kind, int, void *pointer)
+{
+    guarded("freeing memory", [&] { sycl::free(pointer, shared_context()); });
+}
+
+/* SYCL does not tell an allocation's bounds. The library only reads them for shareable memory. */
+weft_status query(const void *pointer, weft_pointer_info *info)
+{
+    return guarded("asking about a pointer", [&] {
+        sycl::usm::alloc type = sycl::get_pointer_type(pointer, shared_context());
+        *info = {};
+        info->kind = type == sycl::usm::alloc::unknown ? WEFT_MEMORY_HOST
+                     : type == sycl::usm::alloc::host  ? WEFT_MEMORY_PINNED
+                                                       : WEFT_MEMORY_DEVICE;
+    });
+}
+
+weft_status copy(void *target, const void *source, uint64_t bytes, weft_native stream)
+{
+    return guarded("copying", [&] { queue_of(stream).memcpy(target, source, bytes); });
+}
+
+weft_status set(void *target, uint8_t value, uint64_t bytes, weft_native stream)
+{
+    return guarded("setting memory", [&] { queue_of(stream).memset(target, value, bytes); });
+}
+
+/* Kernels can't address such memory, and need not: only copies and host tasks touch a link's ring
+ * and counters here. */
+weft_status pin(int, void *pointer, uint64_t bytes, void **mapped)
+{
+    return guarded("pinning host memory", [&] {
+        sycl::ext::oneapi::experimental::prepare_for_device_copy(pointer, bytes, shared_context());
+        *mapped = pointer;
+    });
+}
+
+void unpin(int, void *pointer)
+{
+    guarded("unpinning host memory", [&] {
+        sycl::ext::oneapi::experimental::release_from_device_copy(pointer, shared_context());
+    });
+}
+
+} // namespace
+
+const weft_backend_memory sycl_memory = {allocate, release, query, copy, set, pin, unpin};

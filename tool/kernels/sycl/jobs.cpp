@@ -1,0 +1,81 @@
+/* The workload kernels of the jobs. */
+#include "kernels/sycl/launch.h"
+
+#include "bandwidth/kernels.h"
+#include "halo/kernels.h"
+#include "overlap/kernels.h"
+#include "sync/kernels.h"
+
+#include <chrono>
+#include <thread>
+
+static weft_status tick(double *counter, weft_stream *stream)
+{
+    return launch("launching the tiny kernel", stream,
+                  [&](sycl::queue &queue) { queue.single_task([=] { *counter += 1; }); });
+}
+
+/* A kernel has no clock, so the host makes the delay. */
+static weft_status take_step(sync_step step, weft_stream *stream)
+{
+    return launch("launching the barrier's check", stream, [&](sycl::queue &queue) {
+        std::chrono::duration<double> delay(step.delay);
+        if (step.delay > 0)
+            queue.submit([&](sycl::handler &group) {
+                group.host_task([=] { std::this_thread::sleep_for(delay); });
+            });
+        queue.single_task([=] { *step.sum = *step.own + *step.other + 1; });
+    });
+}
+
+KERNEL_TABLE(sync_kernels, sync_gpu_kernels) = {tick, take_step};
+
+static weft_status apply_fma(fma_task task, weft_stream *stream)
+{
+    return launch_loop("launching the FMA kernel", stream, task.count, [=](uint64_t i) {
+        float x = task.source[i];
+        for (int iteration = 0; iteration < task.iterations; iteration++)
+            x = sycl::fma(x, FMA_FACTOR, FMA_ADDEND);
+        task.target[i] = x;
+    });
+}
+
+KERNEL_TABLE(overlap_kernels, overlap_gpu_kernels) = {apply_fma};
+
+template <typename Word> static weft_status copy_words(const box_copy &copy, weft_stream *stream)
+{
+    return launch_loop("the box copy kernel", stream, copy.words, [=](uint64_t i) {
+        uint64_t offset = 0;
+        uint64_t rest = i;
+        for (int axis = copy.axes - 1; axis >= 0; rest /= copy.extent[axis--])
+            offset += rest % copy.extent[axis] * copy.stride[axis];
+        Word *cell = reinterpret_cast<Word *>(copy.box) + offset;
+        Word *packed = reinterpret_cast<Word *>(copy.packed) + i;
+        *(copy.packs ? packed : cell) = *(copy.packs ? cell : packed);
+    });
+}
+
+static weft_status copy_box(const box_copy *copy, weft_stream *stream)
+{
+    static const std::array launchers = {copy_words<uint8_t>, copy_words<uint16_t>,
+                                         copy_words<uint32_t>, copy_words<uint64_t>};
+    return launchers.at(sycl::ctz(copy->word_bytes))(*copy, stream);
+}
+
+KERNEL_TABLE(halo_kernels, halo_gpu_kernels) = {copy_box};
+
+static weft_status copy_by_kernel(bandwidth_copy copy, weft_stream *stream)
+{
+    using word = sycl::uint4;
+    uint64_t words = copy.bytes / sizeof(word);
+    uint64_t loose = copy.bytes % sizeof(word);
+    return launch_loop("the copy kernel", stream, std::max(words, loose), [=](uint64_t i) {
+        if (i < words)
+            static_cast<word *>(copy.target)[i] = static_cast<const word *>(copy.source)[i];
+        uint64_t at = copy.bytes - loose + i;
+        if (i < loose)
+            static_cast<char *>(copy.target)[at] = static_cast<const char *>(copy.source)[at];
+    });
+}
+
+KERNEL_TABLE(bandwidth_kernels, bandwidth_gpu_kernels) = {copy_by_kernel};
