@@ -60,18 +60,16 @@ struct share {
 
     void run() const
     {
-        switch (segment.action) {
-        case WEFT_ACTION_ADD_FLOAT:
-            return move<float, true>();
-        case WEFT_ACTION_ADD_DOUBLE:
-            return move<double, true>();
-        case WEFT_ACTION_ADD_INT32:
-            return move<uint32_t, true>();
-        case WEFT_ACTION_ADD_INT64:
-            return move<uint64_t, true>();
-        default:
-            return copy();
-        }
+        if (segment.action == WEFT_ACTION_COPY)
+            copy();
+        else if (segment.action == WEFT_ACTION_ADD_FLOAT)
+            move<float, true>();
+        else if (segment.action == WEFT_ACTION_ADD_DOUBLE)
+            move<double, true>();
+        else if (segment.action == WEFT_ACTION_ADD_INT32)
+            move<uint32_t, true>();
+        else
+            move<uint64_t, true>();
     }
 };
 

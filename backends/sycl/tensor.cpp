@@ -52,18 +52,16 @@ template <typename Bits> void copy_bits(const weft_copy &copy, sycl::queue &queu
 
 void copy_exactly(const weft_copy &copy, sycl::queue &queue)
 {
-    switch (copy.type) {
-    case WEFT_F32:
-        return copy_bits<uint32_t>(copy, queue);
-    case WEFT_F64:
-        return copy_bits<uint64_t>(copy, queue);
-    case WEFT_C64:
-        return copy_bits<std::array<uint32_t, 2>>(copy, queue);
-    case WEFT_C128:
-        return copy_bits<std::array<uint64_t, 2>>(copy, queue);
-    default:
-        return copy_bits<uint16_t>(copy, queue);
-    }
+    if (copy.type == WEFT_F32)
+        copy_bits<uint32_t>(copy, queue);
+    else if (copy.type == WEFT_F64)
+        copy_bits<uint64_t>(copy, queue);
+    else if (copy.type == WEFT_C64)
+        copy_bits<std::array<uint32_t, 2>>(copy, queue);
+    else if (copy.type == WEFT_C128)
+        copy_bits<std::array<uint64_t, 2>>(copy, queue);
+    else
+        copy_bits<uint16_t>(copy, queue);
 }
 
 template <typename Sum> void copy_numbers(const weft_copy &copy, sycl::queue &queue)

@@ -132,13 +132,20 @@ template <typename Sum> struct output {
     {
         if (addend.data)
             value = product_plus(beta, addend[offset], value);
-        if constexpr (std::is_same_v<Sum, float>) {
-            if (addend.type == WEFT_F16)
-                return void(static_cast<sycl::half *>(data)[offset] = value);
-            if (addend.type == WEFT_BF16)
-                return void(static_cast<bfloat16 *>(data)[offset] = value);
-        }
-        static_cast<Sum *>(data)[offset] = value;
+        if constexpr (std::is_same_v<Sum, float>)
+            store_float(offset, value);
+        else
+            static_cast<Sum *>(data)[offset] = value;
+    }
+
+    void store_float(int64_t offset, float value) const
+    {
+        if (addend.type == WEFT_F16)
+            static_cast<sycl::half *>(data)[offset] = value;
+        else if (addend.type == WEFT_BF16)
+            static_cast<bfloat16 *>(data)[offset] = value;
+        else
+            static_cast<float *>(data)[offset] = value;
     }
 };
 

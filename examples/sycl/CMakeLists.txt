@@ -18,3 +18,6 @@ weft_add_sycl_target(example-sycl-halo examples/bin/example-sycl-halo
 add_dependencies(example-sycl-halo weft-sycl)
 weft_add_test(sycl.example.halo RANKS 2 LABELS sycl
   COMMAND ${PROJECT_BINARY_DIR}/examples/bin/example-sycl-halo)
+
+weft_add_sycl_target(heat-sycl lib/heat-sycl.so SOURCES heat.cpp FLAGS ${mpi_flags})
+add_dependencies(heat-problem weft-sycl heat-sycl)

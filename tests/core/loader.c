@@ -146,6 +146,21 @@ static void another_name_needs_a_file_in_the_directory(void **state)
     assert_fails(load("a.b"), WEFT_ERROR_INVALID, "unknown back end");
 }
 
+static void the_directorys_libstdcxx_goes_ahead_of_any_plugin(void **state)
+{
+    (void)state;
+    char library[PATH_MAX];
+    snprintf(library, sizeof library, "%s/libstdc++.so.6", directory);
+    assert_int_equal(symlink(FAKES "/FOREIGN", library), 0);
+    install(FAKES "/DRIVERLESS", "hip");
+    if (dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD))
+        skip_because("this program has a libstdc++ already");
+    assert_ok(load("cpu"));
+    assert_null(dlopen(library, RTLD_LAZY | RTLD_NOLOAD));
+    assert_fails(load("hip"), WEFT_ERROR_BACKEND, "the driver is missing");
+    assert_non_null(dlopen(library, RTLD_LAZY | RTLD_NOLOAD));
+}
+
 static void never_loads_from_the_working_directory(void **state)
 {
     (void)state;
@@ -164,6 +179,7 @@ int main(void)
                                        TEST(a_broken_plugin_is_explained_and_harms_no_other),
                                        TEST(auto_prefers_the_cpu_back_end_to_a_plugin_with_no_gpu),
                                        TEST(another_name_needs_a_file_in_the_directory),
+                                       TEST(the_directorys_libstdcxx_goes_ahead_of_any_plugin),
                                        TEST(never_loads_from_the_working_directory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,3 +4,13 @@ endif()
 
 weft_add_sycl_target(weft-test-sycl tests/lib/weft-test-sycl.so SOURCES kernels.cpp LIBRARIES weft)
 add_dependencies(weft-conformance weft-sycl weft-tool-sycl weft-test-sycl)
+
+weft_add_sycl_target(sycl-faults tests/bin/sycl-faults SOURCES faults.cpp LIBRARIES weft)
+add_dependencies(sycl-faults weft-sycl)
+foreach(thrower host-function host-task)
+  weft_add_test(sycl.faults.${thrower} LABELS sycl
+    COMMAND ${PROJECT_BINARY_DIR}/tests/bin/sycl-faults ${thrower})
+endforeach()
+
+weft_add_command_test(loading test_loading.py BACKENDS sycl
+  ENVIRONMENT WEFT_TEST_OLD_LIBSTDCXX=${WEFT_SYSTEM_LIBSTDCXX})

@@ -78,8 +78,10 @@ static void wait_for_opening(const gate_wait &wait)
     using clock = std::chrono::steady_clock;
     clock::time_point started = clock::now();
     while (__atomic_load_n(&wait.words->openings, __ATOMIC_ACQUIRE) == wait.closed_at) {
-        if (std::chrono::duration<double>(clock::now() - started).count() > wait.seconds)
-            return __atomic_store_n(&wait.words->expired, 1, __ATOMIC_RELEASE);
+        if (std::chrono::duration<double>(clock::now() - started).count() > wait.seconds) {
+            __atomic_store_n(&wait.words->expired, 1, __ATOMIC_RELEASE);
+            break;
+        }
         std::this_thread::yield();
     }
 }
