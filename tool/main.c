@@ -3,6 +3,7 @@
 #include "output/file.h"
 #include "output/report.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,19 +23,16 @@ static void print_overview(void)
          "  weft check\n"
          "  weft overlap --bytes 1G --format json --output overlap.json\n"
          "  mpirun -n 2 weft pingpong --memory device\n"
-         "\nExit status: 0 all well, 1 wrong data, 2 bad usage, 3 the environment failed.");
+         "\nExit status: 0 all well, 1 wrong data or a regression, 2 bad usage or input,\n"
+         "3 the environment failed.");
 }
 
-static weft_status find_job(const char *name, const job **found)
+static const job *find_job(const char *name)
 {
-    for (size_t i = 0; i < JOB_COUNT; i++) {
-        if (!strcmp(name, JOBS[i]->name)) {
-            *found = JOBS[i];
-            return WEFT_SUCCESS;
-        }
-    }
-    return FAIL_USAGE("unknown %s '%s' (see 'weft --help')", *name == '-' ? "option" : "command",
-                      name);
+    for (size_t i = 0; name && i < JOB_COUNT; i++)
+        if (!strcmp(name, JOBS[i]->name))
+            return JOBS[i];
+    return NULL;
 }
 
 typedef struct running {
@@ -80,16 +78,15 @@ static weft_status run_job(const job *job, const common_options *options, const 
     return status;
 }
 
-static weft_status run_command(char **words, enum exit_status *found)
+static weft_status run_command(const job *job, char **words, enum exit_status *found)
 {
-    const job *job = NULL;
-    TRY(find_job(words[0], &job));
     common_options options = options_defaults();
     ranks_set_timeout(options.timeout);
     void *settings = NULL;
     weft_status status = ranks_rejoin(options_parse(job, words, &options, &settings));
     if (status == WEFT_SUCCESS && !options.wants_help)
-        status = run_job(job, &options, settings, found);
+        status = job->run_on_files ? job->run_on_files(settings, found)
+                                   : run_job(job, &options, settings, found);
     else if (status == WEFT_SUCCESS && speaks())
         options_print_help(job, stdout);
     free(settings);
@@ -98,13 +95,17 @@ static weft_status run_command(char **words, enum exit_status *found)
 
 static weft_status dispatch(char **words, enum exit_status *found)
 {
-    if (ranks_launched())
+    const job *job = find_job(words[0]);
+    if (ranks_launched() && !(job && job->run_on_files))
         TRY(ranks_start());
+    if (job)
+        return run_command(job, words, found);
     if (!words[0])
         return FAIL_USAGE("name a command, such as 'weft check' (see 'weft --help')");
     bool wants_help = !strcmp(words[0], "--help") || !strcmp(words[0], "-h");
     if (!wants_help && strcmp(words[0], "--version") != 0)
-        return run_command(words, found);
+        return FAIL_USAGE("unknown %s '%s' (see 'weft --help')",
+                          *words[0] == '-' ? "option" : "command", words[0]);
     if (speaks() && wants_help)
         print_overview();
     else if (speaks())
@@ -114,6 +115,8 @@ static weft_status dispatch(char **words, enum exit_status *found)
 
 int main(int argc, char **argv)
 {
+    /* A file that passes `ulimit -f` is then an error with a message, as a full disk is. */
+    signal(SIGXFSZ, SIG_IGN);
     enum exit_status exit_status = EXIT_WELL;
     weft_status status = dispatch(argv + (argc > 0), &exit_status);
     if (status != WEFT_SUCCESS && speaks())

@@ -1,0 +1,77 @@
+#include "results/plot.h"
+
+#include <math.h>
+
+enum { WIDTH = 520, LEFT = 104, LONGEST = 250, TOP = 22, PITCH = 22, THICKNESS = 15 };
+
+static void print_figures(const plot *plot, const json_t *row)
+{
+    html_amount(plot->file, plot_value(plot, row), plot->shown->unit);
+    if (row_is(row, "role", "limit") || row_is(row, "baseline", row_text(row, "method")))
+        return;
+    fputs("<tspan class=\"faint\" dx=\"8\">", plot->file);
+    html_value(plot->file, COLUMN_RATIO, row_field(row, "speedup"));
+    fputs("</tspan>", plot->file);
+}
+
+static void print_bar(const plot *plot, const json_t *row, size_t place, double largest)
+{
+    FILE *file = plot->file;
+    size_t top = TOP + place * PITCH;
+    size_t baseline = top + THICKNESS - 3;
+    fputs("<g>", file);
+    plot_tooltip(plot, row);
+    fprintf(file, "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\">", LEFT - 8, baseline);
+    html_wrap(file, "", row_text(row, "method"), "</text>");
+    if (row_is(row, "status", "ok")) {
+        double length = largest > 0 ? LONGEST * (plot_value(plot, row) / largest) : 0;
+        fprintf(file, "<rect class=\"bar c%d\" x=\"%d\" y=\"%zu\" width=\"%.1f\" height=\"%d\"/>",
+                plot_colour(plot, row), LEFT, top, fmax(length, 1), THICKNESS);
+        fprintf(file, "<text x=\"%d\" y=\"%zu\">", LEFT + LONGEST + 12, baseline);
+        print_figures(plot, row);
+    } else {
+        fprintf(file, "<text class=\"%s\" x=\"%d\" y=\"%zu\">",
+                row_is(row, "status", "skipped") ? "faint" : "fault", LEFT + 4, baseline);
+        html_text(file, row_text(row, "status"));
+    }
+    fputs("</text></g>\n", file);
+}
+
+static void print_limit(const plot *plot, double limit, double largest, size_t height)
+{
+    double x = LEFT + LONGEST * (limit / largest);
+    fprintf(plot->file, "<path class=\"limit\" d=\"M%.1f %dV%zu\"/>", x, TOP - 5, height);
+    fprintf(plot->file, "<text x=\"%.1f\" y=\"12\" text-anchor=\"middle\">limit ", x);
+    html_amount(plot->file, limit, plot->shown->unit);
+    fputs("</text>\n", plot->file);
+}
+
+static const char *find_baseline(const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (*row_text(json_array_get(rows, i), "baseline"))
+            return row_text(json_array_get(rows, i), "baseline");
+    return NULL;
+}
+
+void plot_bars(const plot *plot)
+{
+    size_t count = json_array_size(plot->rows);
+    size_t height = TOP + count * PITCH;
+    double limit = plot_limit(plot);
+    double largest = limit;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, plot_value(plot, json_array_get(plot->rows, i)));
+    fprintf(plot->file, "<div class=\"plot\"><svg class=\"bars\" viewBox=\"0 0 %d %zu\">\n", WIDTH,
+            height);
+    for (size_t i = 0; i < count; i++)
+        print_bar(plot, json_array_get(plot->rows, i), i, largest);
+    if (limit > 0)
+        print_limit(plot, limit, largest, height);
+    fprintf(plot->file, "</svg><p class=\"key\">Median %s: %s is faster.", plot->shown->name,
+            plot->shown->is_rate ? "longer" : "shorter");
+    const char *baseline = find_baseline(plot->rows);
+    if (baseline)
+        html_wrap(plot->file, " Speed-ups are over ", baseline, ".");
+    fputs("</p></div>\n", plot->file);
+}

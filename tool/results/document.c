@@ -1,0 +1,180 @@
+#include "results/document.h"
+
+#include "harness/failure.h"
+#include "output/table.h"
+#include "output/text.h"
+#include "results/source.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NEWEST_SCHEMA = 1, MOST_HOSTS_NAMED = 4 };
+
+static weft_status check_seconds(const json_t *row)
+{
+    static const char *const fields[] = {"seconds.median", "seconds.min", "seconds.max",
+                                         "seconds.p10", "seconds.p90"};
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        const json_t *value = row_field(row, fields[i]);
+        if ((value || i == 0) && (!json_is_number(value) || json_number_value(value) < 0))
+            return FAIL_USAGE("'%s' is not a number from 0 up", fields[i]);
+    }
+    return WEFT_SUCCESS;
+}
+
+/* `weft contract --plan-only` measures and verifies nothing. */
+static bool is_plan(const json_t *row)
+{
+    return row_is(row, "method", "plan") && row_is(row, "status", "ok");
+}
+
+static weft_status check_row(const json_t *row)
+{
+    if (!*row_text(row, "job") || !*row_text(row, "method"))
+        return FAIL_USAGE("it names no 'job' or no 'method'");
+    if (!json_is_object(row_field(row, "params")))
+        return FAIL_USAGE("'params' is not an object");
+    if (row_is(row, "status", "ok"))
+        return is_plan(row) ? WEFT_SUCCESS : check_seconds(row);
+    if (row_is(row, "status", "wrong") || row_is(row, "status", "skipped") ||
+        row_is(row, "status", "failed"))
+        return WEFT_SUCCESS;
+    return FAIL_USAGE("'status' is not ok, wrong, skipped or failed");
+}
+
+static weft_status check_document(const json_t *document)
+{
+    double schema = row_number(document, "schema");
+    if (schema < 1)
+        return FAIL_USAGE("not weft's results: it has no 'schema' number");
+    if (schema > NEWEST_SCHEMA)
+        return FAIL_USAGE("its schema is %g, and weft %s reads up to %d: use a newer weft", schema,
+                          weft_version(), NEWEST_SCHEMA);
+    const json_t *rows = row_field(document, "results");
+    if (!json_is_array(rows))
+        return FAIL_USAGE("damaged: it has no list of 'results'");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        weft_status status = check_row(json_array_get(rows, i));
+        if (status != WEFT_SUCCESS)
+            return FAIL(status, "result %zu is damaged: %s", i + 1, failure_message(status));
+    }
+    return WEFT_SUCCESS;
+}
+
+/* Many programs save 1.0 as 1, and some 1 as 1.0. */
+static json_t *with_integers(json_t *value)
+{
+    double number = json_real_value(value);
+    if (json_is_real(value) && number == floor(number) && fabs(number) < 0x1p63)
+        return json_integer((json_int_t)number);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        json_array_set_new(value, i, with_integers(json_array_get(value, i)));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        json_object_iter_set_new(value, at, with_integers(json_object_iter_value(at)));
+    return json_incref(value);
+}
+
+static weft_status normalise_params(json_t *row)
+{
+    json_t *params = with_integers(row_field(row, "params"));
+    char *sorted = json_dumps(params, JSON_SORT_KEYS | JSON_COMPACT);
+    int failed = json_object_set_new(row, "params", json_loads(sorted, 0, NULL));
+    free(sorted);
+    json_decref(params);
+    return failed ? FAIL_MEMORY() : WEFT_SUCCESS;
+}
+
+static weft_status normalise_rows(json_t *document)
+{
+    const json_t *rows = row_field(document, "results");
+    json_t *measured = json_array();
+    weft_status status = WEFT_SUCCESS;
+    for (size_t i = 0; i < json_array_size(rows) && status == WEFT_SUCCESS; i++) {
+        json_t *row = json_array_get(rows, i);
+        if (!is_plan(row))
+            status = json_array_append(measured, row) ? FAIL_MEMORY() : normalise_params(row);
+    }
+    return json_object_set_new(document, "results", measured) ? FAIL_MEMORY() : status;
+}
+
+static weft_status explain(const source *text, const json_error_t *error)
+{
+    size_t start = 0;
+    while (start < text->length && strchr(" \t\r\n", text->bytes[start]))
+        start++;
+    if (start == text->length)
+        return FAIL_USAGE("the file is empty");
+    if (text->bytes[start] != '{')
+        return FAIL_USAGE("not JSON results: make them with '--format json --output FILE'");
+    bool is_cut = json_error_code(error) == json_error_premature_end_of_input;
+    return FAIL_USAGE("%s at line %d, column %d: %s", is_cut ? "cut short" : "damaged", error->line,
+                      error->column, error->text);
+}
+
+weft_status document_parse(const char *bytes, size_t length, json_t **document)
+{
+    source text;
+    TRY(source_decode(bytes, length, &text));
+    json_error_t error;
+    json_t *parsed = json_loadb(text.bytes, text.length, JSON_REJECT_DUPLICATES, &error);
+    weft_status status = parsed ? check_document(parsed) : explain(&text, &error);
+    free(text.bytes);
+    if (status == WEFT_SUCCESS)
+        status = normalise_rows(parsed);
+    if (status == WEFT_SUCCESS)
+        *document = json_incref(parsed);
+    json_decref(parsed);
+    return status;
+}
+
+weft_status document_read(const char *path, json_t **document)
+{
+    source file = {0};
+    weft_status status = source_read(path, &file);
+    if (status == WEFT_SUCCESS)
+        status = document_parse(file.bytes, file.length, document);
+    free(file.bytes);
+    return status == WEFT_SUCCESS ? status : FAIL(status, "%s: %s", path, failure_message(status));
+}
+
+void document_group(json_t *groups, json_t *identity, json_t *row)
+{
+    char *key = json_dumps(identity, JSON_COMPACT | JSON_ENCODE_ANY);
+    if (!json_object_get(groups, key))
+        json_object_set_new(groups, key, json_array());
+    json_array_append(json_object_get(groups, key), row);
+    free(key);
+    json_decref(identity);
+}
+
+static void name_hosts(const json_t *ranks, char *text, size_t capacity)
+{
+    json_t *hosts = json_object();
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        const char *host = row_text(json_array_get(ranks, i), "host");
+        if (!*host || json_object_get(hosts, host))
+            continue;
+        json_object_set_new(hosts, host, json_true());
+        if (json_object_size(hosts) <= MOST_HOSTS_NAMED)
+            text_append(text, capacity, "%s%s", *text ? ", " : "", host);
+    }
+    if (json_object_size(hosts) > MOST_HOSTS_NAMED)
+        text_append(text, capacity, " and %zu more", json_object_size(hosts) - MOST_HOSTS_NAMED);
+    text_append(text, capacity, "%s", *text ? ": " : "");
+    json_decref(hosts);
+}
+
+void document_describe_machine(const json_t *document, char *text, size_t capacity)
+{
+    const json_t *devices = row_field(document, "machine.devices");
+    const char *backend = row_text(document, "machine.backend");
+    text[0] = '\0';
+    name_hosts(row_field(document, "machine.ranks"), text, capacity);
+    text_append(text, capacity, "%s back end", *backend ? backend : "unknown");
+    if (json_array_size(devices))
+        text_append(text, capacity, ", %zu x %s", json_array_size(devices),
+                    row_text(json_array_get(devices, 0), "name"));
+    if (*row_text(document, "version"))
+        text_append(text, capacity, ", weft %s", row_text(document, "version"));
+}
