@@ -10,7 +10,6 @@ struct weft_alarm {
     weft_context *context;
     weft_alarm *next;
     const char *waiting_for;
-    int ordinal;
     uint32_t *word;
     bool orphaned;
     weft_alarm_watch *watches;
@@ -28,19 +27,15 @@ weft_status weft_alarm_create(weft_context *context, int device, const char *wai
     weft_alarm *made = calloc(1, sizeof *made);
     if (!made)
         return WEFT_FAIL_MEMORY();
-    int ordinal = context->devices[device].ordinal;
     void *word = NULL;
-    weft_status status = WEFT_BACKEND(
-        context, memory->allocate(WEFT_MEMORY_PINNED, ordinal, sizeof *made->word, &word));
+    weft_status status =
+        weft_memory_allocate(context, WEFT_MEMORY_PINNED, device, sizeof *made->word, &word);
     if (status != WEFT_SUCCESS) {
         free(made);
         return status;
     }
-    *made = (weft_alarm){.context = context,
-                         .waiting_for = waiting_for,
-                         .ordinal = ordinal,
-                         .word = word,
-                         .suspect = -1};
+    *made =
+        (weft_alarm){.context = context, .waiting_for = waiting_for, .word = word, .suspect = -1};
     *made->word = 0;
 
     pthread_mutex_lock(&context->lock);
@@ -66,7 +61,7 @@ void weft_alarm_destroy(weft_alarm *alarm)
     pthread_mutex_unlock(&context->reporting);
     if (alarm->orphaned)
         return;
-    context->backend->memory->release(WEFT_MEMORY_PINNED, alarm->ordinal, alarm->word);
+    weft_memory_free(context, alarm->word);
     free(alarm);
 }
 
