@@ -7,8 +7,16 @@ from pathlib import Path
 
 from weft_command import BACKEND, PROGRAM, execute, main, report, results, run
 
-JOBS = {"sync", "overlap", "pingpong", "halo", "contract"}
+JOBS = {"bandwidth", "sync", "overlap", "pingpong", "halo", "contract"}
 QUICK = ["--repeats", 1]
+
+
+def link_programs_but_remote_shells(directory):
+    for folder in map(Path, os.get_exec_path()):
+        for program in folder.glob("*") if os.access(folder, os.R_OK) else []:
+            link = Path(directory, program.name)
+            if program.name not in ("ssh", "rsh") and not link.is_symlink():
+                link.symlink_to(program.absolute())
 
 
 class Check(unittest.TestCase):
@@ -32,23 +40,33 @@ class Check(unittest.TestCase):
                     self.assert_row_is_well_formed(row)
                 verified = {row["job"] for row in found["results"] if row["status"] == "ok"}
                 self.assertEqual(JOBS, verified)
+                pairs = [row for row in found["results"] if "from" in row["params"]]
+                self.assertEqual(len(pairs), 3 if ranks else 0)
+                self.assertEqual(len(found["machine"]["ranks"]), ranks or 2)
+                if not found["machine"]["gpus"]:
+                    self.assertEqual(found["findings"], [])
 
     def test_every_checker_catches_every_planted_fault(self):
         for fault in ("wrong", "nan", "cancel"):
             with self.subTest(fault=fault):
-                rows = results("check", "--plant", fault, *QUICK, expect=1)
+                found = report("check", "--plant", fault, *QUICK, expect=1)
+                self.assertEqual(found["findings"][0]["kind"], "wrong-data")
+                rows = found["results"]
                 wrong = [row for row in rows if row["status"] == "wrong"]
                 self.assertEqual(JOBS, {row["job"] for row in wrong})
                 self.assertEqual([row for row in rows if row["status"] in ("ok", "failed")], [])
                 for row in wrong:
                     self.assertIn(f"first bad offset {row['offset']}", row["reason"])
 
-    def test_the_summary_on_one_core(self):
+    def test_the_summary_on_one_core_without_ssh(self):
         core = min(os.sched_getaffinity(0))
         # The user's shell has none of the settings that the tests give the launcher.
         unset = [f"--unset={name}" for name in os.environ if name.startswith(("OMPI_", "PRTE_"))]
         check = [PROGRAM, "check", "--backend", BACKEND, "--jobs", "overlap,pingpong", *QUICK]
-        text = execute(["env", *unset, "taskset", "-c", core, *check]).stdout
+        with tempfile.TemporaryDirectory() as directory:
+            link_programs_but_remote_shells(directory)
+            words = ["env", *unset, f"PATH={directory}", "taskset", "-c", core, *check]
+            text = execute(words).stdout
         for job in ("overlap", "pingpong"):
             self.assertRegex(text, rf"(?m)^{job} .* \d+% +[\d.]+x .* ok ")
         self.assertIn(" 0 wrong, 0 failed", text)
@@ -86,7 +104,7 @@ class BrokenLauncher(unittest.TestCase):
 
     def test_the_summary_tells_of_it(self):
         process = run("check", "--jobs=pingpong", expect=3, environment={"WEFT_MPIEXEC": "false"})
-        self.assertIn("failed: pingpong all: false could not run two ranks", process.stdout)
+        self.assertIn("failed: pingpong all: false could not run the ranks", process.stdout)
 
 
 if __name__ == "__main__":

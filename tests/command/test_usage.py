@@ -11,7 +11,7 @@ import unittest
 
 from weft_command import BACKEND, MPIEXEC, PROGRAM, execute, main, messages, refusal, report, run
 
-COMMANDS = ["check", "info", "sync", "overlap", "pingpong", "halo", "contract", "osu"]
+COMMANDS = ["check", "info", "bandwidth", "sync", "overlap", "pingpong", "halo", "contract", "osu"]
 
 
 class Help(unittest.TestCase):
@@ -50,7 +50,7 @@ class BadUsage(unittest.TestCase):
             (["sync", "--devices", "0,5000"], "unknown device 5000"),
             (["overlap", "--bytes", "lots"], "--bytes: 'lots'"),
             (["overlap", "--bytes", "99999999999G"], "too large"),
-            (["check", "--jobs", "nothing"], "'nothing' is not one of sync"),
+            (["check", "--jobs", "nothing"], "'nothing' is not one of bandwidth"),
             (["info", "--repeats", "3"], "'--repeats'"),
             (["pingpong"], "2 ranks"),
         ]:

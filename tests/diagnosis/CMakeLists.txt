@@ -1,0 +1,9 @@
+add_executable(weft-judge judge.c)
+target_link_libraries(weft-judge PRIVATE weft-diagnosis)
+
+set(judge WEFT_TEST_JUDGE=$<TARGET_FILE:weft-judge>)
+weft_add_command_test(diagnosis.findings test_findings.py BACKENDS cpu ENVIRONMENT ${judge})
+weft_add_command_test(diagnosis.info test_info.py LABELS mpi ENVIRONMENT ${judge})
+weft_add_command_test(diagnosis.bandwidth test_bandwidth.py)
+weft_add_command_test(diagnosis.all-pairs test_all_pairs.py LABELS mpi)
+weft_add_command_test(diagnosis.endings test_endings.py BACKENDS cpu LABELS mpi)

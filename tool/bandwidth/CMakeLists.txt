@@ -1,0 +1,2 @@
+target_sources(weft-tool PRIVATE directions.c job.c kernels.c methods.c numa.c series.c)
+weft_gpu_sources(weft-tool kernels.cu)

@@ -1,3 +1,10 @@
-target_sources(weft-harness PRIVATE ../harness/collect.c ../harness/pulse.c)
-target_sources(weft-tool PRIVATE job.c launch.c summary.c)
+target_sources(weft-harness PRIVATE
+  ../harness/cells.c ../harness/collect.c ../harness/matrix.c ../harness/pulse.c)
+
+# What judges and prints a machine, as a library so that the tests can give it recorded ones.
+add_library(weft-diagnosis STATIC findings.c machine_rules.c outliers.c row_rules.c summary.c)
+target_link_libraries(weft-diagnosis PUBLIC weft-harness PkgConfig::HWLOC)
+
+target_sources(weft-tool PRIVATE job.c launch.c)
+target_link_libraries(weft-tool PRIVATE weft-diagnosis)
 target_compile_definitions(weft-tool PRIVATE BUILT_MPIEXEC="${MPIEXEC_EXECUTABLE}")

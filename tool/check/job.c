@@ -1,7 +1,9 @@
 /* `weft check`: runs every job on the command lines that it names for this. */
+#include "check/findings.h"
 #include "check/launch.h"
 #include "check/summary.h"
 #include "harness/parse.h"
+#include "info/survey.h"
 #include "output/progress.h"
 #include "output/report.h"
 #include "output/text.h"
@@ -97,14 +99,23 @@ static void run_line(session *session, const job *job, const char *line)
     free(settings);
 }
 
+/* The findings are about the ranks that the rows come from. */
+static void adopt(session *session, const json_t *report)
+{
+    merge(session, row_field(report, "results"), row_field(report, "notes"));
+    json_object_set(session->machine, "ranks", row_field(report, "machine.ranks"));
+    json_object_set(session->machine, "mpi", row_field(report, "machine.mpi"));
+}
+
 static void run_on_own_ranks(session *session, const job *job)
 {
     json_t *report = NULL;
     progress_say("%s: running on two ranks", job->name);
-    weft_status status = launch_check(job, &session->options, &report);
+    const char *const command[] = {"check", "--jobs", job->name, NULL};
+    weft_status status = launch_ranks(2, command, &session->options, &report);
     progress_clear();
     if (status == WEFT_SUCCESS)
-        merge(session, row_field(report, "results"), row_field(report, "notes"));
+        adopt(session, report);
     else
         add_job_row(session->results, job, job->name, "failed", failure_message(status));
     failure_clear();
@@ -113,7 +124,7 @@ static void run_on_own_ranks(session *session, const job *job)
 
 static void run_job(session *session, const job *job)
 {
-    if (job->ranks == RANKS_MPI && !ranks_started()) {
+    if (job->ranks != RANKS_ONE && !ranks_started()) {
         run_on_own_ranks(session, job);
     } else if (session->place.rank_count < job->fewest_ranks) {
         add_job_row(session->results, job, job->name, "skipped", "too few ranks were started");
@@ -122,13 +133,30 @@ static void run_job(session *session, const job *job)
         const char *const *lines = session->is_gpu ? job->gpu_checks : job->cpu_checks;
         for (; *lines; lines++)
             run_line(session, job, *lines);
+        if (job->crowd_check && session->place.rank_count > job->fewest_ranks)
+            run_line(session, job, job->crowd_check);
     }
+}
+
+/* Whatever is wrong with the machine, the jobs say more about it than a failure here would. */
+static void survey(session *session)
+{
+    weft_communicator *communicator = NULL;
+    weft_status status = ranks_started() ? survey_mpi(session, &communicator) : WEFT_SUCCESS;
+    weft_communicator_destroy(communicator);
+    if (status == WEFT_SUCCESS)
+        status = survey_nodes(session, true);
+    if (status != WEFT_SUCCESS)
+        session_note(session, "Findings may be missing, as the machine could not be examined: %s",
+                     failure_message(status));
+    failure_clear();
 }
 
 static weft_status run(session *session, const void *settings)
 {
     uint32_t chosen = ((const check_settings *)settings)->chosen;
     session->options.backend = weft_context_backend(session->context);
+    survey(session);
     for (size_t i = 0; i < JOB_COUNT; i++)
         if (is_checked(JOBS[i]) && (!chosen || chosen >> i & 1))
             run_job(session, JOBS[i]);
@@ -137,12 +165,15 @@ static weft_status run(session *session, const void *settings)
 
 static void print_report(FILE *file, const json_t *report, output_format format)
 {
+    json_t *judged = json_copy((json_t *)report);
+    json_object_set_new(judged, "findings", findings_make(report));
     if (format == FORMAT_JSON)
-        report_print_json(file, report);
+        report_print_json(file, judged);
     else if (format == FORMAT_CSV)
         report_print_csv(file, report);
     else
-        summary_print(file, report);
+        summary_print(file, judged);
+    json_decref(judged);
 }
 
 static const struct argp_option OPTIONS[] = {
@@ -150,7 +181,7 @@ static const struct argp_option OPTIONS[] = {
 
 const job check_job = {
     .name = "check",
-    .summary = "run and verify every job, and sum up on one screen",
+    .summary = "verify every job, and say on one screen what is wrong",
     .examples = "  weft check\n"
                 "  weft check --jobs pingpong,halo --format json --output node.json\n"
                 "  mpirun -n 8 weft check\n",

@@ -17,16 +17,20 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { RANK_COUNT = 2, MOST_WORDS = 32, START_SECONDS = 10, STOP_SECONDS = 3 };
+enum { MOST_WORDS = 32, START_SECONDS = 10, STOP_SECONDS = 3 };
 
 typedef struct launch {
     const char *words[MOST_WORDS];
     int word_count;
+    int rank_count;
+    char ranks[16];
     char program[PATH_MAX];
     char report_path[PATH_MAX];
     char devices[WEFT_MAX_DEVICES * sizeof "2147483647,"];
     char timeout[32];
     char repeats[16];
+    /* Neither file has a name, so no signal can leave one behind. */
+    int report;
     int log; /* holds whatever the launcher and the ranks print */
 } launch;
 
@@ -46,17 +50,19 @@ static void add_words(launch *launch, const char *first, const char *second)
     launch->words[launch->word_count++] = second;
 }
 
-static void compose(launch *launch, const job *job, const common_options *options)
+static void compose(launch *launch, const char *const *command, const common_options *options)
 {
     for (int i = 0; i < options->device_count; i++)
         text_append(launch->devices, sizeof launch->devices, "%s%d", i ? "," : "",
                     options->devices[i]);
+    snprintf(launch->ranks, sizeof launch->ranks, "%d", launch->rank_count);
     snprintf(launch->timeout, sizeof launch->timeout, "%g", options->timeout);
     snprintf(launch->repeats, sizeof launch->repeats, "%d", options->repeats);
     launch->words[launch->word_count++] = find_launcher();
-    add_words(launch, "-n", "2");
-    add_words(launch, launch->program, "check");
-    add_words(launch, "--jobs", job->name);
+    add_words(launch, "-n", launch->ranks);
+    launch->words[launch->word_count++] = launch->program;
+    while (*command)
+        launch->words[launch->word_count++] = *command++;
     add_words(launch, "--backend", options->backend);
     add_words(launch, "--timeout", isinf(options->timeout) ? "none" : launch->timeout);
     add_words(launch, "--format", "json");
@@ -72,7 +78,7 @@ static void compose(launch *launch, const job *job, const common_options *option
 /* Lets Open MPI 4 and 5 start as root and on one core, and leaves the ranks unbound, as their
  * streams and progress threads need cores too. MPICH does all that anyway. The user's own settings
  * stand. */
-static void set_environment(void)
+static void set_environment(int rank_count)
 {
     static const char *const settings[][2] = {
         {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
@@ -86,16 +92,16 @@ static void set_environment(void)
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         setenv(settings[i][0], settings[i][1], 0);
     cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < RANK_COUNT)
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < rank_count)
         setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
-    /* Ranks that did not recognise the launcher would each start two more. */
+    /* Ranks that did not recognise the launcher would each start more. */
     setenv("WEFT_LAUNCHED", "1", 1);
 }
 
 static _Noreturn void become_launcher(const launch *launch)
 {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    set_environment();
+    set_environment(launch->rank_count);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (nothing >= 0)
         dup2(nothing, STDIN_FILENO);
@@ -132,7 +138,7 @@ static weft_status run_launcher(const launch *launch, double seconds)
         kill(child, SIGKILL);
         ends_within(child, STOP_SECONDS);
     }
-    return FAIL(WEFT_ERROR_TIMEOUT, "two ranks under %s did not finish in %g s (see --timeout)",
+    return FAIL(WEFT_ERROR_TIMEOUT, "the ranks under %s did not finish in %g s (see --timeout)",
                 launch->words[0], seconds);
 }
 
@@ -148,7 +154,7 @@ static weft_status fail_with_log(const launch *launch)
     for (const char *word; (word = strsep(&rest, " \t\r\n"));)
         if (word[strspn(word, "-=")])
             text_append(cause, sizeof cause, " %s", word);
-    return FAIL(WEFT_ERROR_MPI, "%s could not run two ranks:%s", launch->words[0],
+    return FAIL(WEFT_ERROR_MPI, "%s could not run the ranks:%s", launch->words[0],
                 *cause ? cause : " it gave no reason");
 }
 
@@ -157,7 +163,7 @@ static weft_status read_report(const launch *launch, json_t **report)
     json_t *loaded = json_load_file(launch->report_path, 0, NULL);
     if (!loaded)
         return fail_with_log(launch);
-    if (json_array_size(row_field(loaded, "machine.ranks")) != RANK_COUNT) {
+    if (json_array_size(row_field(loaded, "machine.ranks")) != (size_t)launch->rank_count) {
         json_decref(loaded);
         return FAIL(WEFT_ERROR_MPI,
                     "%s does not belong to weft's MPI: name the one that does in WEFT_MPIEXEC",
@@ -171,32 +177,29 @@ static weft_status make_files(launch *launch)
 {
     if (!realpath("/proc/self/exe", launch->program))
         return FAIL(WEFT_ERROR_SYSTEM, "can't find this program's file: %s", strerror(errno));
-    launch->log = memfd_create("weft-check", MFD_CLOEXEC);
-    if (launch->log < 0)
-        return FAIL(WEFT_ERROR_SYSTEM, "can't make a log for the ranks: %s", strerror(errno));
-    const char *directory = getenv("TMPDIR");
-    directory = directory && *directory ? directory : "/tmp";
-    snprintf(launch->report_path, PATH_MAX, "%s/weft-check-XXXXXX", directory);
-    int descriptor = mkstemp(launch->report_path);
-    if (descriptor < 0)
-        return FAIL(WEFT_ERROR_SYSTEM, "can't make a file in %s: %s", directory, strerror(errno));
-    close(descriptor);
+    launch->log = memfd_create("weft-log", MFD_CLOEXEC);
+    launch->report = memfd_create("weft-report", MFD_CLOEXEC);
+    if (launch->log < 0 || launch->report < 0)
+        return FAIL(WEFT_ERROR_SYSTEM, "can't make a file for the ranks: %s", strerror(errno));
+    snprintf(launch->report_path, PATH_MAX, "/proc/%d/fd/%d", getpid(), launch->report);
     return WEFT_SUCCESS;
 }
 
-weft_status launch_check(const job *job, const common_options *options, json_t **report)
+weft_status launch_ranks(int count, const char *const *command, const common_options *options,
+                         json_t **report)
 {
-    launch launch = {.log = -1};
+    launch launch = {.rank_count = count, .report = -1, .log = -1};
     weft_status status = make_files(&launch);
     if (status == WEFT_SUCCESS) {
-        compose(&launch, job, options);
+        compose(&launch, command, options);
         /* Longer than the ranks wait for each other, as their own message says more. */
         status = run_launcher(&launch, 3 * options->timeout + START_SECONDS);
-        if (status == WEFT_SUCCESS)
-            status = read_report(&launch, report);
-        unlink(launch.report_path);
     }
+    if (status == WEFT_SUCCESS)
+        status = read_report(&launch, report);
     if (launch.log >= 0)
         close(launch.log);
+    if (launch.report >= 0)
+        close(launch.report);
     return status;
 }

@@ -1,7 +1,12 @@
 #include "check/summary.h"
 
+#include "harness/cells.h"
 #include "output/report.h"
 #include "output/text.h"
+
+#include <string.h>
+
+enum { SCREEN_COLUMNS = 100, INDENT = 4, MOST_REMARKS = 4 };
 
 static const column COLUMNS[] = {{"job", "job", COLUMN_TEXT, 0},
                                  {"best", "best.method", COLUMN_TEXT, 0},
@@ -32,18 +37,40 @@ static const char *worst_status(const json_t *rows)
     return "skipped";
 }
 
-/* The library's fastest method, at the last params at which it has any. */
-static json_t *find_best(const json_t *rows)
+static double median(const json_t *row)
 {
-    json_t *best = NULL;
+    return row_number(row, "seconds.median");
+}
+
+/* The library's fastest method for each set of params. */
+static json_t *list_winners(const json_t *rows)
+{
+    json_t *winners = json_array();
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         if (!row_is(row, "status", "ok") || !row_is(row, "role", "library"))
             continue;
-        if (!json_equal(row_field(row, "params"), row_field(best, "params")) ||
-            row_number(row, "seconds.median") < row_number(best, "seconds.median"))
+        size_t last = json_array_size(winners) - 1;
+        const json_t *leader = json_array_get(winners, last);
+        if (!json_equal(row_field(row, "params"), row_field(leader, "params")))
+            json_array_append(winners, row);
+        else if (median(row) < median(leader))
+            json_array_set(winners, last, row);
+    }
+    return winners;
+}
+
+/* The winner at the last params or, of a matrix, in its slowest cell. */
+static json_t *find_best(const json_t *rows)
+{
+    json_t *winners = list_winners(rows);
+    json_t *best = NULL;
+    for (size_t i = 0; i < json_array_size(winners); i++) {
+        json_t *row = json_array_get(winners, i);
+        if (!cell_axes_of(row) || median(row) > median(best))
             best = row;
     }
+    json_decref(winners);
     return best;
 }
 
@@ -99,6 +126,45 @@ static json_t *summarise_commands(const json_t *results)
     return lines;
 }
 
+static void print_wrapped(FILE *file, const char *label, const char *text)
+{
+    int column = fprintf(file, "%*s%s", INDENT, "", label);
+    while (*(text += strspn(text, " "))) {
+        int length = (int)strcspn(text, " ");
+        if (column + 1 + length > SCREEN_COLUMNS)
+            column = fprintf(file, "\n%*s", INDENT + 1, "") - 1;
+        column += fprintf(file, " %.*s", length, text);
+        text += length;
+    }
+    fputc('\n', file);
+}
+
+static void print_findings(FILE *file, const json_t *findings)
+{
+    fputs(json_array_size(findings) ? "\nFindings\n" : "\nNo findings.\n", file);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        fprintf(file, "  %s: %s\n", row_text(finding, "severity"), row_text(finding, "title"));
+        print_wrapped(file, "Evidence:", row_text(finding, "evidence"));
+        print_wrapped(file, "What to do:", row_text(finding, "advice"));
+    }
+}
+
+/* Wrong rows are a finding, and one broken device can fail hundreds of others. */
+static void print_remarks(FILE *file, const json_t *report)
+{
+    const json_t *results = row_field(report, "results");
+    const char *told =
+        count_status(results, "skipped") < json_array_size(results) ? "failed" : "skipped";
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(results) && json_array_size(rows) < MOST_REMARKS; i++)
+        if (row_is(json_array_get(results, i), "status", told))
+            json_array_append(rows, json_array_get(results, i));
+    json_t *remarks = json_pack("{so sO*}", "results", rows, "notes", row_field(report, "notes"));
+    report_print_notes(file, remarks, true);
+    json_decref(remarks);
+}
+
 void summary_print(FILE *file, const json_t *report)
 {
     const json_t *results = row_field(report, "results");
@@ -106,7 +172,8 @@ void summary_print(FILE *file, const json_t *report)
     report_print_heading(file, "check", report);
     table_print(file, COLUMNS, lines);
     json_decref(lines);
-    report_print_notes(file, report, count_status(results, "ok") == 0);
+    print_remarks(file, report);
+    print_findings(file, row_field(report, "findings"));
     fprintf(file, "\n%zu verified, %zu wrong, %zu failed, %zu skipped. --format csv lists each.\n",
             count_status(results, "ok"), count_status(results, "wrong"),
             count_status(results, "failed"), count_status(results, "skipped"));

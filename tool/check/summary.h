@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* A line for each run of rows that have the same "command", then the faults and a verdict. */
+/* A line for each run of rows that have the same "command", then notes and findings. */
 void summary_print(FILE *file, const json_t *report);
 
 #endif

@@ -69,6 +69,7 @@ typedef struct job {
      * shows the last set of params of each line. */
     const char *const *gpu_checks;
     const char *const *cpu_checks;
+    const char *crowd_check; /* optional: one more line, for more than `fewest_ranks` */
 
     /* For `info` and `check`, which have no methods or columns, and print the report themselves. */
     void (*print_report)(FILE *file, const json_t *report, output_format format);

@@ -14,15 +14,16 @@ json_t *machine_host(void)
     return text_to_json(host);
 }
 
-/* "0-3,8" */
-static json_t *describe_cores(const cpu_set_t *cores)
+json_t *machine_cores(void)
 {
+    cpu_set_t cores = {0};
+    sched_getaffinity(0, sizeof cores, &cores);
     char text[CPU_SETSIZE * 5] = "";
     for (size_t first = 0; first < CPU_SETSIZE; first++) {
-        if (!CPU_ISSET(first, cores))
+        if (!CPU_ISSET(first, &cores))
             continue;
         size_t last = first;
-        while (last + 1 < CPU_SETSIZE && CPU_ISSET(last + 1, cores))
+        while (last + 1 < CPU_SETSIZE && CPU_ISSET(last + 1, &cores))
             last++;
         text_append(text, sizeof text, "%s%zu", *text ? "," : "", first);
         if (last > first)
@@ -76,11 +77,9 @@ static json_t *describe_own_rank(const session *session)
 {
     weft_device_info info = WEFT_INIT(weft_device_info);
     weft_context_device_info(session->context, session->device, &info);
-    cpu_set_t cores = {0};
-    sched_getaffinity(0, sizeof cores, &cores);
     return json_pack("{si so ss si ss* so}", "rank", session->place.rank, "host", machine_host(),
                      "backend", weft_context_backend(session->context), "ordinal", info.ordinal,
-                     "uuid", unless_empty(info.uuid), "cores", describe_cores(&cores));
+                     "uuid", unless_empty(info.uuid), "cores", machine_cores());
 }
 
 static weft_status check_backends(json_t *ranks, const char *backend)
@@ -116,6 +115,17 @@ weft_status machine_describe(session *session)
                   "backend_reason", *reason ? text_to_json(reason) : NULL, "devices",
                   machine_devices(session->context), "mpi", describe_mpi());
     return ranks_agree(MPI_COMM_WORLD, describe_ranks(session));
+}
+
+json_t *machine_find_gpu(const json_t *machine, const char *host, const char *uuid)
+{
+    const json_t *gpus = json_object_get(machine, "gpus");
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        json_t *gpu = json_array_get(gpus, i);
+        if (row_is(gpu, "uuid", uuid) && row_is(gpu, "host", host))
+            return gpu;
+    }
+    return NULL;
 }
 
 bool machine_shares_gpu(const json_t *machine, const char *list)

@@ -91,8 +91,10 @@ static void judge(const measuring *all, trial *trial, verdict *found)
     char rank_name[32] = "";
     int rank = is_collective(all) ? ranks_first(all->ranks, found->wrong) : -1;
     if (rank >= 0) {
+        int in_world = all->session->place.rank;
         ranks_broadcast(all->ranks, rank, found, sizeof *found);
-        snprintf(rank_name, sizeof rank_name, " on rank %d", rank);
+        ranks_broadcast(all->ranks, rank, &in_world, sizeof in_world);
+        snprintf(rank_name, sizeof rank_name, " on rank %d", in_world);
     }
     if (!found->wrong)
         return;

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { TESTS_BETWEEN_YIELDS = 256, GRACE_SECONDS = 5 };
+enum { TESTS_BETWEEN_YIELDS = 256, GRACE_SECONDS = 5, START_SECONDS = 600 };
 
 static _Atomic bool started;
 static double timeout = INFINITY;
@@ -89,7 +89,7 @@ static void abandon_stuck_call(void)
 
 static void feed_watchdog(void)
 {
-    watchdog_set(patience() + 1);
+    watchdog_set(place.rank_count > 1 ? patience() + 1 : (double)INFINITY);
 }
 
 static weft_status choose_thread_level(int *level)
@@ -111,6 +111,9 @@ weft_status ranks_start(void)
     int provided = 0;
     /* MPI starts even after bad usage, so that one rank can speak for all. */
     weft_status status = choose_thread_level(&level);
+    /* --timeout is not known yet, and a large job is slow to start. */
+    watchdog_set(START_SECONDS);
+    watchdog_start(abandon_stuck_call);
     if (MPI_Init_thread(NULL, NULL, level, &provided) != MPI_SUCCESS)
         return FAIL(WEFT_ERROR_MPI, "MPI did not start");
     started = true;
@@ -123,8 +126,6 @@ weft_status ranks_start(void)
     MPI_Comm_free(&node);
     MPI_Comm_dup(MPI_COMM_WORLD, &meeting_point.ranks);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    if (place.rank_count > 1)
-        watchdog_start(abandon_stuck_call);
     return ranks_rejoin(status);
 }
 

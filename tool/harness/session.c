@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <string.h>
 
 static weft_status open_context(session *session)
 {
@@ -18,8 +17,10 @@ static weft_status open_context(session *session)
     wanted.timeout = isinf(options->timeout) ? WEFT_NO_TIMEOUT : options->timeout;
     failure_clear();
     TRY(weft_context_create(&wanted, &session->context));
-    session->is_gpu = strcmp(weft_context_backend(session->context), "cpu") != 0;
     session->device = session->place.node_rank % weft_context_device_count(session->context);
+    weft_device_info info = WEFT_INIT(weft_device_info);
+    TRY(weft_context_device_info(session->context, session->device, &info));
+    session->is_gpu = info.is_gpu;
     return WEFT_SUCCESS;
 }
 

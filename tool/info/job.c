@@ -1,12 +1,17 @@
 /* `weft info`: what weft sees of the machine. */
+#include "check/launch.h"
+#include "info/paths.h"
+#include "info/print.h"
+#include "info/survey.h"
 #include "output/csv.h"
 #include "output/report.h"
 #include "output/text.h"
 
+#include <math.h>
 #include <string.h>
 
-/* The matrix has a column for each device. */
-enum { MOST_DEVICES_SHOWN = 32 };
+/* A launcher that hangs must not keep the user from the rest for long. */
+static const double LONGEST_LAUNCH_TIMEOUT = 5;
 
 static json_t *describe_backend(const char *name)
 {
@@ -24,83 +29,51 @@ static json_t *describe_backend(const char *name)
                      text_to_json(cause ? cause + 2 : message));
 }
 
-static weft_status describe_peers(weft_context *context, json_t *matrix)
+/* SYCL comes before HIP, as it may need a newer C++ library than the one that HIP would load. */
+static json_t *describe_backends(void)
 {
-    int count = weft_context_device_count(context);
-    for (int device = 0; device < count; device++) {
-        json_t *row = json_array();
-        json_array_append_new(matrix, row);
-        for (int peer = 0; peer < count; peer++) {
-            bool possible = false;
-            TRY(weft_context_peer_access(context, device, peer, &possible));
-            json_array_append_new(row, json_boolean(possible));
-        }
-    }
+    static const char *const names[] = {"cpu", "cuda", "sycl", "hip"};
+    json_t *backends = json_array();
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        json_array_append_new(backends, describe_backend(names[i]));
+    return backends;
+}
+
+static weft_status ask_ranks(session *session)
+{
+    weft_communicator *communicator = NULL;
+    weft_status status = survey_mpi(session, &communicator);
+    if (status == WEFT_SUCCESS)
+        status = paths_survey(session, communicator);
+    weft_communicator_destroy(communicator);
+    return status;
+}
+
+/* MPI only tells of its GPU support once it runs, and an MPI that can't start ends the process. */
+static weft_status ask_another_process(session *session)
+{
+    common_options options = session->options;
+    options.backend = weft_context_backend(session->context);
+    options.timeout = fmin(options.timeout, LONGEST_LAUNCH_TIMEOUT);
+    options.device_count = options.device_count > 0;
+    json_t *report = NULL;
+    TRY(launch_ranks(1, (const char *const[]){"info", NULL}, &options, &report));
+    json_object_set(session->machine, "mpi", row_field(report, "machine.mpi"));
+    json_decref(report);
     return WEFT_SUCCESS;
 }
 
 static weft_status run(session *session, const void *settings)
 {
     (void)settings;
-    json_t *matrix = json_array();
-    json_object_set_new(session->machine, "peer_access", matrix);
-    json_object_set_new(session->machine, "backends",
-                        json_pack("[oooo]", describe_backend("cpu"), describe_backend("cuda"),
-                                  describe_backend("hip"), describe_backend("sycl")));
-    return describe_peers(session->context, matrix);
-}
-
-static void print_peers(FILE *file, const json_t *matrix)
-{
-    size_t count = json_array_size(matrix);
-    if (count > MOST_DEVICES_SHOWN) {
-        fputs("\nPeer access: too many devices for a table; see --format json\n", file);
-        return;
-    }
-    fputs("\nPeer access (the row's device can address the column's memory)\n   ", file);
-    for (size_t peer = 0; peer < count; peer++)
-        fprintf(file, " %3zu", peer);
-    for (size_t device = 0; device < count; device++) {
-        fprintf(file, "\n%3zu", device);
-        const json_t *row = json_array_get(matrix, device);
-        for (size_t peer = 0; peer < count; peer++)
-            fprintf(file, " %3s", json_is_true(json_array_get(row, peer)) ? "yes" : "no");
-    }
-    fputc('\n', file);
-}
-
-static const column BACKEND_COLUMNS[] = {{"back end", "name", COLUMN_TEXT, 0},
-                                         {"available", "available", COLUMN_TEXT, 0},
-                                         {"why not", "reason", COLUMN_TEXT, 0},
-                                         {0}};
-
-static const column DEVICE_COLUMNS[] = {{"device", "device", COLUMN_INTEGER, 0},
-                                        {"ordinal", "ordinal", COLUMN_INTEGER, 0},
-                                        {"name", "name", COLUMN_TEXT, 0},
-                                        {"memory", "memory_bytes", COLUMN_BYTES, 0},
-                                        {"units", "compute_units", COLUMN_INTEGER, 0},
-                                        {"MPS", "runs_processes_together", COLUMN_TEXT, 0},
-                                        {"PCI address", "pci_address", COLUMN_TEXT, 0},
-                                        {"UUID", "uuid", COLUMN_TEXT, 0},
-                                        {0}};
-
-static const column RANK_COLUMNS[] = {
-    {"rank", "rank", COLUMN_INTEGER, 0},      {"host", "host", COLUMN_TEXT, 0},
-    {"device", "ordinal", COLUMN_INTEGER, 0}, {"cores", "cores", COLUMN_TEXT, 0},
-    {"UUID", "uuid", COLUMN_TEXT, 0},         {0}};
-
-static void print_tables(FILE *file, const json_t *report)
-{
-    const json_t *machine = row_field(report, "machine");
-    fprintf(file, "weft %s\n\n", weft_version());
-    table_print(file, BACKEND_COLUMNS, row_field(machine, "backends"));
-    fprintf(file, "\nDevices of the %s back end\n", row_text(machine, "backend"));
-    table_print(file, DEVICE_COLUMNS, row_field(machine, "devices"));
-    print_peers(file, row_field(machine, "peer_access"));
-    fprintf(file, "\nMPI %s: %s\n", row_text(machine, "mpi.standard"),
-            row_text(machine, "mpi.library"));
-    table_print(file, RANK_COLUMNS, row_field(machine, "ranks"));
-    report_print_notes(file, report, true);
+    weft_status status = ranks_started() ? ask_ranks(session) : ask_another_process(session);
+    if (status != WEFT_SUCCESS)
+        session_note(session, "MPI could not be examined: %s", failure_message(status));
+    failure_clear();
+    TRY(survey_nodes(session, false));
+    if (session->place.rank == 0)
+        json_object_set_new(session->machine, "backends", describe_backends());
+    return WEFT_SUCCESS;
 }
 
 static void print_report(FILE *file, const json_t *report, output_format format)
@@ -110,15 +83,15 @@ static void print_report(FILE *file, const json_t *report, output_format format)
     else if (format == FORMAT_CSV)
         csv_print_fields(file, row_field(report, "machine"));
     else
-        print_tables(file, report);
+        info_print(file, report);
 }
 
 const job info_job = {
     .name = "info",
-    .summary = "list the back ends, devices and ranks that weft sees",
+    .summary = "list the back ends, GPUs, links, ranks and paths that weft sees",
     .examples = "  weft info\n"
                 "  mpirun -n 8 weft info --format json\n",
-    .ranks = RANKS_ONE,
+    .ranks = RANKS_OPTIONAL,
     .run = run,
     .print_report = print_report,
     .measures_nothing = true,

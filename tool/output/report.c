@@ -1,5 +1,6 @@
 #include "output/report.h"
 
+#include "harness/matrix.h"
 #include "output/csv.h"
 #include "output/file.h"
 #include "output/text.h"
@@ -97,7 +98,8 @@ static const char *common_baseline(const json_t *rows)
 
 static void print_table(FILE *file, const job *job, const json_t *report)
 {
-    const json_t *rows = row_field(report, "results");
+    report_print_heading(file, job->name, report);
+    json_t *rows = matrices_print(file, row_field(report, "results"));
     const char *baseline = common_baseline(rows);
     column columns[MAX_COLUMNS + 1] = {{0}};
     int count = 0;
@@ -107,10 +109,10 @@ static void print_table(FILE *file, const job *job, const json_t *report)
     if (!baseline)
         columns[count++] = (column){"over", "baseline", COLUMN_TEXT, 0};
     columns[count] = (column){"status", "status", COLUMN_TEXT, 0};
-    report_print_heading(file, job->name, report);
     table_print(file, columns, rows);
     if (baseline && *baseline)
         fprintf(file, "\nSpeed-ups are over %s.\n", baseline);
+    json_decref(rows);
     report_print_notes(file, report, true);
 }
 

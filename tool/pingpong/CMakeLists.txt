@@ -1,1 +1,1 @@
-target_sources(weft-tool PRIVATE by_hand.c job.c library.c methods.c pair.c)
+target_sources(weft-tool PRIVATE all_pairs.c by_hand.c job.c library.c methods.c pair.c)

@@ -3,26 +3,37 @@
 #include "harness/sweep.h"
 #include "pingpong/pingpong.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
-enum { KEY_SIZE = FIRST_TRAFFIC_KEY, KEY_MODE, KEY_WINDOW, KEY_INCREMENT };
+enum {
+    KEY_SIZE = FIRST_TRAFFIC_KEY,
+    KEY_MODE,
+    KEY_WINDOW,
+    KEY_INCREMENT,
+    KEY_ALL_PAIRS,
+    KEY_ROUNDS
+};
 
 #define MIB ((uint64_t)1 << 20)
 
 typedef struct pingpong_settings {
     traffic_settings traffic;
     sweep sizes;
-    int mode, window;
-    bool increment;
+    int mode, window, rounds;
+    bool increment, all_pairs;
 } pingpong_settings;
 
 static weft_status check_settings(pingpong_settings *settings)
 {
     if (!settings->sizes.count)
-        TRY(sweep_parse_sizes("8:64M", 1, MAX_MESSAGE_BYTES, &settings->sizes));
+        TRY(sweep_parse_sizes(settings->all_pairs ? "8,16M" : "8:64M", 1, MAX_MESSAGE_BYTES,
+                              &settings->sizes));
     if (settings->increment && settings->mode != MODE_LATENCY)
         return FAIL_USAGE("--increment needs a reply, and so --mode latency");
+    if (settings->rounds && !settings->all_pairs)
+        return FAIL_USAGE("--rounds needs --all-pairs");
     if (settings->window && settings->mode == MODE_LATENCY)
         return FAIL_USAGE("--window needs --mode bw or bibw");
     for (int i = 0; settings->increment && i < settings->sizes.count; i++)
@@ -47,6 +58,11 @@ static weft_status parse(void *given, int key, const char *text)
     case KEY_INCREMENT:
         settings->increment = true;
         return WEFT_SUCCESS;
+    case KEY_ALL_PAIRS:
+        settings->all_pairs = true;
+        return WEFT_SUCCESS;
+    case KEY_ROUNDS:
+        return parse_int(text, 1, INT_MAX, &settings->rounds);
     case ARGP_KEY_END:
         return check_settings(settings);
     default:
@@ -113,7 +129,7 @@ static weft_status sweep_sizes(pair *pair, const pingpong_settings *settings)
                  leader ? ", " : "", fastest, size);
         leader = fastest;
     }
-    if (leader && settings->sizes.count > 1)
+    if (leader && settings->sizes.count > 1 && !settings->all_pairs)
         session_note(session, "The fastest path for %s memory is %s.",
                      traffic_memory_name(&pair->traffic), leads);
     return WEFT_SUCCESS;
@@ -127,6 +143,8 @@ static weft_status run_pair(pair *pair, const void *given)
     for (int on_device = 0; on_device < 2; on_device++) {
         pair->traffic.on_device = on_device;
         pair->omitted = traffic_omitted(on_device);
+        if (settings->all_pairs && !pair->traffic.session->options.method_count)
+            pair->omitted = ~(1U << TRAFFIC_AUTO);
         if (!settings->traffic.skips[on_device])
             TRY(sweep_sizes(pair, settings));
     }
@@ -136,6 +154,9 @@ static weft_status run_pair(pair *pair, const void *given)
 static weft_status run(session *session, const void *given)
 {
     const pingpong_settings *settings = given;
+    pair_rounds rounds = {settings->rounds, settings->mode == MODE_BW};
+    if (settings->all_pairs)
+        return pair_run_all(session, settings->traffic.blocking, rounds, settings, run_pair);
     return pair_run(session, settings->traffic.blocking, settings, run_pair);
 }
 
@@ -145,6 +166,10 @@ static const struct argp_option OPTIONS[] = {
      "Round trips (default), or windows of messages one way or both ways", 0},
     {"window", KEY_WINDOW, "N", 0, "Messages in flight (default 64, fewer above 1 MiB)", 0},
     {"increment", KEY_INCREMENT, NULL, 0, "Rank 1 adds one to every double before it replies", 0},
+    {"all-pairs", KEY_ALL_PAIRS, NULL, 0,
+     "A matrix over all ranks (by default of the method auto, at sizes 8,16M)", 0},
+    {"rounds", KEY_ROUNDS, "N", 0, "With --all-pairs: only N rounds, so N partners for each rank",
+     0},
     TRAFFIC_OPTIONS,
     {0}};
 
@@ -166,7 +191,8 @@ const job pingpong_job = {
     .summary = "time and verify messages between two ranks",
     .examples = "  mpirun -n 2 weft pingpong\n"
                 "  mpirun -n 2 weft pingpong --size 2G --increment\n"
-                "  mpirun -n 2 weft pingpong --memory device --mode bibw --method mpi,auto\n",
+                "  mpirun -n 2 weft pingpong --memory device --mode bibw --method mpi,auto\n"
+                "  mpirun -n 8 weft pingpong --all-pairs\n",
     .ranks = RANKS_MPI,
     .fewest_ranks = 2,
     .methods = TRAFFIC_METHODS,
@@ -181,4 +207,5 @@ const job pingpong_job = {
                                         "--size 64M --memory device --increment --repeats 5", NULL},
     .cpu_checks = (const char *const[]){"--size 8 --memory host --repeats 3",
                                         "--size 1M --memory device --increment --repeats 3", NULL},
+    .crowd_check = "--all-pairs --rounds 8 --size 4M --memory device --method auto --repeats 3",
 };

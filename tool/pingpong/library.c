@@ -12,7 +12,7 @@ static weft_status open_channels(courier *courier)
             options[count++] = (weft_channel_options){
                 .size = sizeof *options,
                 .direction = direction,
-                .peer = pair_peer(pair),
+                .peer = pair->partner,
                 .bytes = pair->bytes,
                 .memory = pair->inbound.kind,
                 .path = traffic_path(courier->method),

@@ -8,7 +8,7 @@ enum { MOST_ROUND_TRIPS = 200, MOST_MESSAGES = MAX_WINDOW };
 
 static bool leads(const pair *pair)
 {
-    return pair->traffic.info.rank == 0;
+    return pair->side == 0;
 }
 
 /* With --increment one message goes round and round, so the result depends on every trip. */
@@ -98,7 +98,7 @@ static weft_status prepare(void *instance, uint64_t seed)
     courier *courier = instance;
     const pair *pair = courier->pair;
     courier->seed = 2 * seed;
-    TRY(pattern_fill(pair->outbound, pattern_of(courier, pair->traffic.info.rank)));
+    TRY(pattern_fill(pair->outbound, pattern_of(courier, pair->side)));
     TRY(pattern_poison(pair->inbound));
     return traffic_settle(&pair->traffic);
 }
@@ -119,7 +119,7 @@ static weft_status check(void *instance, verdict *verdict)
     bool is_limit = courier->method == TRAFFIC_LIMIT;
     if (is_limit ? !copies_here(pair) : !pair_receives(pair))
         return WEFT_SUCCESS;
-    pattern expected = pattern_of(courier, is_limit ? pair->traffic.info.rank : pair_peer(pair));
+    pattern expected = pattern_of(courier, is_limit ? pair->side : pair_peer(pair));
     if (pair->increment && !is_limit) {
         expected = pattern_of(courier, 0);
         expected.increments = (uint64_t)courier->timer.last_batch;

@@ -2,21 +2,25 @@
 
 const char *const MODE_NAMES[] = {"latency", "bw", "bibw", NULL};
 
-weft_status pair_run(session *session, bool blocking, const void *settings,
-                     weft_status (*run)(pair *pair, const void *settings))
+weft_status pair_close(pair *pair, weft_status status)
+{
+    traffic_free(&pair->traffic, &pair->outbound);
+    traffic_free(&pair->traffic, &pair->inbound);
+    return traffic_close(&pair->traffic, status);
+}
+
+weft_status pair_run(session *session, bool blocking, const void *settings, pair_work *work)
 {
     MPI_Comm ranks = MPI_COMM_NULL;
     int rank = session->place.rank;
     TRY(ranks_result(MPI_Comm_split(MPI_COMM_WORLD, rank < 2 ? 0 : MPI_UNDEFINED, rank, &ranks)));
     if (ranks == MPI_COMM_NULL)
         return WEFT_SUCCESS;
-    pair pair = {0};
+    pair pair = {.side = rank, .partner = 1 - rank};
     weft_status status = traffic_open(&pair.traffic, session, ranks, blocking);
     if (status == WEFT_SUCCESS)
-        status = run(&pair, settings);
-    traffic_free(&pair.traffic, &pair.outbound);
-    traffic_free(&pair.traffic, &pair.inbound);
-    status = traffic_close(&pair.traffic, status);
+        status = work(&pair, settings);
+    status = pair_close(&pair, status);
     MPI_Comm_free(&ranks);
     return status;
 }
@@ -28,6 +32,11 @@ static json_t *make_params(const pair *pair)
                                "mode", MODE_NAMES[pair->mode], "increment", pair->increment);
     if (pair->mode != MODE_LATENCY)
         json_object_set_new(params, "window", json_integer(pair->window));
+    if (pair->is_one_of_all) {
+        int ends[] = {pair->traffic.info.rank, pair->partner};
+        json_object_set_new(params, "from", json_integer(ends[pair->side]));
+        json_object_set_new(params, "to", json_integer(ends[!pair->side]));
+    }
     return params;
 }
 

@@ -1,4 +1,4 @@
-/* Messages between ranks 0 and 1, for `weft pingpong` and `weft osu`. */
+/* Messages between two ranks, for `weft pingpong` and `weft osu`. */
 #ifndef TOOL_PINGPONG_H
 #define TOOL_PINGPONG_H
 
@@ -17,6 +17,9 @@ extern const char *const MODE_NAMES[];
 /* One workload. An operation is a round trip, or a window of messages. */
 typedef struct pair {
     traffic traffic;
+    int side;           /* this rank in `traffic.ranks`, which are the two: 0 sends first */
+    int partner;        /* the other one, in the world and in `traffic.communicator` */
+    bool is_one_of_all; /* its params say which pair it is */
     pair_mode mode;
     bool increment;
     bool is_mixed; /* host memory at one rank, and device memory at the other */
@@ -28,9 +31,22 @@ typedef struct pair {
     region outbound, inbound;
 } pair;
 
-/* Calls `run` on ranks 0 and 1, with `traffic` open. Collective over all ranks. */
-weft_status pair_run(session *session, bool blocking, const void *settings,
-                     weft_status (*run)(pair *pair, const void *settings));
+typedef weft_status pair_work(pair *pair, const void *settings);
+
+/* Calls `work` on ranks 0 and 1, with `traffic` open. Collective over all ranks. */
+weft_status pair_run(session *session, bool blocking, const void *settings, pair_work *work);
+
+typedef struct pair_rounds {
+    int most;       /* 0 for as many as it takes */
+    bool both_ways; /* each pair has a second turn, with its sides swapped */
+} pair_rounds;
+
+/* The same on every pair of ranks, in rounds of disjoint pairs. Rank 0 gets all the rows. */
+weft_status pair_run_all(session *session, bool blocking, pair_rounds rounds, const void *settings,
+                         pair_work *work);
+
+/* Frees the buffers and closes `traffic`. Returns `status`, with its message intact. */
+weft_status pair_close(pair *pair, weft_status status);
 
 /* Allocates the buffers for messages of up to `bytes`, where the data now lives. Collective. */
 weft_status pair_reserve(pair *pair, uint64_t bytes);
@@ -64,17 +80,17 @@ extern const method_calls PAIR_CALLS;
 
 static inline int pair_peer(const pair *pair)
 {
-    return 1 - pair->traffic.info.rank;
+    return 1 - pair->side;
 }
 
 static inline bool pair_sends(const pair *pair)
 {
-    return pair->mode != MODE_BW || pair->traffic.info.rank == 0;
+    return pair->mode != MODE_BW || pair->side == 0;
 }
 
 static inline bool pair_receives(const pair *pair)
 {
-    return pair->mode != MODE_BW || pair->traffic.info.rank == 1;
+    return pair->mode != MODE_BW || pair->side == 1;
 }
 
 #endif

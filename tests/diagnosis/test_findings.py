@@ -1,0 +1,190 @@
+"""Each finding of `weft check` on a machine that has it, and none on sound ones that look alike."""
+
+import re
+import unittest
+
+from machines import GPUS, ROOT_PORT, SWITCH, SWITCH_ROOT_PORT, Cluster, row
+from weft_command import main
+
+
+class Findings(unittest.TestCase):
+    def setUp(self):
+        self.cluster = Cluster()
+
+    def assert_sound(self):
+        self.assertEqual(self.cluster.report()["findings"], [])
+
+    def assert_only(self, kind, *phrases, cases=1):
+        findings = self.cluster.report()["findings"]
+        self.assertEqual([finding["kind"] for finding in findings], [kind])
+        self.assertEqual(len(findings[0]["cases"]), cases)
+        self.assertTrue(findings[0]["advice"])
+        for phrase in phrases:
+            self.assertIn(phrase, findings[0]["evidence"])
+
+
+class Whole(Findings):
+    def test_a_healthy_cluster(self):
+        self.cluster = Cluster(nodes=4)
+        self.cluster.add_all_pairs(lambda first, second: 0.7 + 0.1 * ((first + second) % 5))
+        self.cluster.add_copies()
+        self.cluster.add_mpi(direct=200, staged=12)
+        self.assert_sound()
+        self.assertIn("No findings.", self.cluster.show("check"))
+
+    def test_wrong_data(self):
+        fault = {"status": "wrong", "reason": "first bad offset 24"}
+        self.cluster.results.append(row("halo", "ipc", 1) | fault)
+        self.assert_only("wrong-data", "halo ipc at bytes=4 MiB: first bad offset 24")
+
+    def test_hundreds_of_cases_fit_one_screen_with_the_worst_first(self):
+        self.cluster = Cluster(nodes=64)
+        for rank in self.cluster.ranks:
+            rank["cores"] = "0"
+        for status in ("wrong", "failed"):
+            fault = {"status": status, "reason": "bad"}
+            self.cluster.results += [row("halo", "ipc", 1, L=size) | fault for size in range(200)]
+        text = self.cluster.show("check")
+        self.assertLess(len(text.splitlines()), 30)
+        self.assertRegex(text, r"(?s)error: Data .* 198\s+more.*warning: A rank .* 126\s+more")
+
+    def test_the_summary_shows_the_best_method_in_the_slowest_cell(self):
+        for peer, engine, kernel in ((0, 900, 950), (1, 40, 50), (2, 300, 280)):
+            for method, rate in (("engine", engine), ("kernel", kernel)):
+                self.cluster.results.append(row("bandwidth", method, rate, device=0, peer=peer))
+        self.assertRegex(self.cluster.show("check"), r"bandwidth +kernel .* 50\.00 .* peer=1")
+
+
+class Links(Findings):
+    def test_narrow(self):
+        self.cluster.set_link(GPUS[0], ROOT_PORT, 26e9, width=8)
+        self.assert_only("link-width", "0000:11:00.0 on node0 ran at x8", "26.0 GB/s", "take x16")
+
+    def test_slow(self):
+        self.cluster.set_link(GPUS[0], ROOT_PORT, 13e9, speed=8)
+        self.assert_only("link-speed", "x16 and 8 GT/s", "x16 and 32 GT/s")
+
+    def test_narrow_above_a_switch(self):
+        self.cluster.set_link(SWITCH, SWITCH_ROOT_PORT, 13e9, width=4)
+        self.assert_only("link-width", "0000:83:00.0", "0000:84:00.0", "x4", cases=2)
+
+    def test_an_idle_link_is_not_judged(self):
+        self.cluster.set_link(GPUS[0], ROOT_PORT, None, width=8, speed=2.5)
+        self.assert_sound()
+
+    def test_a_narrower_and_older_slot_is_no_fault(self):
+        self.cluster.set_link(GPUS[0], ROOT_PORT, 13e9, width=8, speed=16)
+        self.cluster.ports[ROOT_PORT] |= {"most_width": 8, "most_speed": 16}
+        self.assert_sound()
+
+    def test_a_link_that_the_data_does_not_take(self):
+        self.cluster.set_link(GPUS[0], ROOT_PORT, 400e9, width=1)
+        self.assert_sound()
+
+    def test_a_hidden_or_virtual_slot_may_be_narrower(self):
+        self.cluster.set_link(GPUS[0], GPUS[0], 26e9, width=8)
+        self.assert_sound()
+        del self.cluster.ports[ROOT_PORT]
+        self.assert_sound()
+
+
+class Placement(Findings):
+    def share_the_first_gpu(self, mps):
+        self.cluster.ranks[1]["uuid"] = self.cluster.gpus[0]["uuid"]
+        self.cluster.gpus[0]["runs_processes_together"] = mps
+
+    def test_a_far_rank(self):
+        self.cluster.ranks[2]["cores"] = "0-1"
+        self.assert_only("far-rank", "rank 2 on node0 has cores 0-1", "node 1, with cores 2-3")
+
+    def test_unbound_ranks_are_not_far(self):
+        for rank in self.cluster.ranks:
+            rank["cores"] = "0-3"
+        self.assert_sound()
+
+    def test_a_container_that_hides_the_devices(self):
+        self.cluster.ranks[2]["cores"] = "0"
+        self.cluster.xml = re.sub(r'.*"PCIDev".*\n', "", self.cluster.xml)
+        self.cluster.ports = {}
+        self.assert_sound()
+        self.assertNotIn("numa_node", self.cluster.report()["machine"]["gpus"][2])
+
+    def test_sharing_while_a_gpu_idles(self):
+        self.share_the_first_gpu(mps=True)
+        self.assert_only("idle-gpu", "2 ranks use GPU 0000:11:00.0", "none uses GPU 0000:12:00.0")
+
+    def test_sharing_without_mps(self):
+        self.share_the_first_gpu(mps=False)
+        del self.cluster.gpus[1]
+        self.assert_only("time-slicing", "2 ranks use GPU 0000:11:00.0", "more GPUs, hidden")
+
+    def test_sharing_with_mps_and_nothing_idle(self):
+        self.share_the_first_gpu(mps=True)
+        del self.cluster.gpus[1]
+        self.assert_sound()
+
+    def test_fewer_ranks_than_gpus(self):
+        del self.cluster.ranks[2:]
+        self.assert_sound()
+
+    def test_no_peer_access(self):
+        self.cluster.gpus[0]["unreachable"] = [self.cluster.gpus[3]["uuid"]]
+        self.assert_only("no-peer-access", "0000:11:00.0 on node0 can't address GPU 0000:84:00.0")
+
+
+class Mpi(Findings):
+    def test_not_gpu_aware(self):
+        self.cluster.mpi |= {"gpu_aware": False, "gpu_aware_evidence": "the query returned 0"}
+        self.assert_only("no-gpu-aware-mpi", "Some MPI: the query returned 0")
+        self.cluster.gpus = []
+        self.assert_sound()
+
+    def test_slower_than_staging(self):
+        self.cluster.add_mpi(direct=4, staged=12)
+        self.assert_only("slow-gpu-aware-mpi", "4.0 GB/s by MPI alone", "12.0 GB/s through")
+
+    def test_a_close_race_and_short_messages_do_not_count(self):
+        self.cluster.add_mpi(direct=11, staged=12)
+        self.cluster.add_mpi(direct=0.001, staged=0.01, bytes=8)
+        self.assert_sound()
+
+
+class Outliers(Findings):
+    def test_a_slow_pair_of_ranks(self):
+        self.cluster = Cluster(nodes=3)
+        self.cluster.add_all_pairs(lambda *pair: 0.2 if pair == (2, 9) else 1)
+        self.assert_only("slow-pair", "ranks 2 and 9 got 4.0 GB/s", "median is 20.0 GB/s")
+
+    def test_a_slow_pair_of_devices(self):
+        self.cluster.add_copies(lambda *pair: 0.1 if pair == (3, 1) else 1)
+        self.assert_only("slow-pair", "devices 3 and 1 got 30.0 GB/s")
+
+    def test_a_gpu_that_is_slow_with_every_other(self):
+        self.cluster.add_all_pairs(lambda *pair: 0.1 if 2 in pair else 1)
+        self.assert_only("slow-pair", "and 1 more", cases=3)
+
+    def test_a_node_with_a_slow_network(self):
+        self.cluster = Cluster(nodes=4)
+        self.cluster.add_all_pairs(lambda a, b: 0.3 if (a // 4 == 2) != (b // 4 == 2) else 1)
+        self.assert_only("slow-node", "all 48 pairs with a rank on node2")
+
+    def test_a_node_that_is_slow_inside(self):
+        self.cluster = Cluster(nodes=3)
+        self.cluster.add_all_pairs(lambda a, b: 0.1 if a // 4 == b // 4 == 1 else 1)
+        self.assert_only("slow-node", "all 6 pairs with a rank on node1")
+
+    def test_links_that_differ_by_design(self):
+        for is_fast in (lambda a, b: a // 2 == b // 2, lambda a, b: (a + b) % 2):
+            self.cluster.results = []
+            self.cluster.add_copies(lambda a, b, is_fast=is_fast: 1 if is_fast(a, b) else 0.1)
+            self.assert_sound()
+
+    def test_one_noisy_median_and_short_messages_do_not_count(self):
+        self.cluster.add_all_pairs()
+        self.cluster.results[0]["seconds"]["median"] *= 10
+        self.cluster.add_all_pairs(lambda *pair: 0.1 if pair == (0, 3) else 1, bytes=8)
+        self.assert_sound()
+
+
+if __name__ == "__main__":
+    main()

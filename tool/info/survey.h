@@ -1,0 +1,17 @@
+/* The parts of the machine's description that only `weft info` and `weft check` take the time for.
+ * Both calls are collective, and complete the description on rank 0. */
+#ifndef TOOL_SURVEY_H
+#define TOOL_SURVEY_H
+
+#include "harness/session.h"
+
+#include <weft/communicator.h>
+
+/* Adds whether MPI takes device memory, and the evidence. MPI must be running. The caller destroys
+ * `*communicator`, which is over all ranks. */
+weft_status survey_mpi(session *session, weft_communicator **communicator);
+
+/* Adds "gpus", "peer_access", and each rank's NUMA nodes. */
+weft_status survey_nodes(session *session, bool loads_links);
+
+#endif
