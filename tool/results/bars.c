@@ -20,7 +20,7 @@ static void print_bar(const plot *plot, const json_t *row, size_t place, double 
     size_t top = TOP + place * PITCH;
     size_t baseline = top + THICKNESS - 3;
     fputs("<g>", file);
-    plot_tooltip(plot, row);
+    plot_tooltip(plot, row_text(row, "method"), row);
     fprintf(file, "<text x=\"%d\" y=\"%zu\" text-anchor=\"end\">", LEFT - 8, baseline);
     html_wrap(file, "", row_text(row, "method"), "</text>");
     if (row_is(row, "status", "ok")) {

@@ -141,12 +141,12 @@ static void print_point(const frame *frame, const json_t *row)
     if (value_of(frame, row) > 0) {
         fprintf(file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.6\">", x_of(frame, position),
                 y_of(frame, log10(value_of(frame, row))));
-        plot_tooltip(frame->plot, row);
+        plot_tooltip(frame->plot, row_text(row, "method"), row);
         fputs("</circle>\n", file);
     } else if (position > 0 && !row_is(row, "status", "ok") && !row_is(row, "status", "skipped")) {
         fprintf(file, "<path class=\"cross\" d=\"M%.1f %dm-4-4l8 8m0-8l-8 8\">",
                 x_of(frame, position), TOP);
-        plot_tooltip(frame->plot, row);
+        plot_tooltip(frame->plot, row_text(row, "method"), row);
         fputs("</path>\n", file);
     }
 }

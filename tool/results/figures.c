@@ -177,7 +177,10 @@ static void print_figure(FILE *file, const json_t *rows, const layout *layout,
 {
     plot plot = {file, rows, plot_choose_quantity(rows), colours};
     json_t *common = find_common_params(rows);
-    fprintf(file, "<figure%s><figcaption>", layout ? " class=\"wide\"" : "");
+    json_t *methods = plot_split(rows, "method");
+    bool is_wide = layout && (!layout->is_matrix || json_object_size(methods) > 1);
+    json_decref(methods);
+    fprintf(file, "<figure%s><figcaption>", is_wide ? " class=\"wide\"" : "");
     html_params(file, common);
     fputs("</figcaption><div class=\"plots\">\n", file);
     if (!layout)

@@ -1,5 +1,7 @@
 #include "results/plot.h"
 
+#include "output/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,8 +17,8 @@ typedef struct side {
 typedef struct grid {
     const plot *plot;
     side down, across;
-    double best;  /* the value that gets the darkest shade */
-    double scale; /* the unit of the numbers in the cells */
+    double best;        /* the value that gets the darkest shade */
+    html_prefix prefix; /* of the numbers in the cells */
 } grid;
 
 static double offset_of(const side *side, double position)
@@ -40,6 +42,18 @@ static double find_best(const grid *grid, bool with_own)
     return best > 0 || with_own ? best : find_best(grid, true);
 }
 
+static void print_cell_text(const grid *grid, const json_t *row, double x, double y)
+{
+    FILE *file = grid->plot->file;
+    double number = plot_value(grid->plot, row) / grid->prefix.factor;
+    fprintf(file, "<text x=\"%.1f\" y=\"%.1f\">", x, y);
+    if (row_is(row, "status", "ok"))
+        fprintf(file, number < 999.5 ? "%.3g" : "%.0f", number);
+    else
+        fputs(row_is(row, "status", "skipped") ? "&ndash;" : "&times;", file);
+    fputs("</text>", file);
+}
+
 static void print_cell(const grid *grid, const json_t *row, double down, double across)
 {
     FILE *file = grid->plot->file;
@@ -50,20 +64,17 @@ static void print_cell(const grid *grid, const json_t *row, double down, double 
     if (value > 0)
         share = fmin(1, grid->plot->shown->is_rate ? value / grid->best : grid->best / value);
     fprintf(file, "<g class=\"cell %s%s\">", row_text(row, "status"), share > 0.7 ? " dark" : "");
-    plot_tooltip(grid->plot, row);
+    char place[CELL_BYTES];
+    snprintf(place, sizeof place, "%s %g", grid->down.param, down);
+    if (grid->across.param)
+        text_append(place, sizeof place, ", %s %g", grid->across.param, across);
+    plot_tooltip(grid->plot, place, row);
     fprintf(file,
             "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" "
             "fill=\"hsl(212,72%%,%.0f%%)\"/>",
             x, y, 0.96 * grid->across.pitch, 0.94 * grid->down.pitch, 97 - 60 * share);
-    if (grid->across.pitch >= LABEL_WIDTH && grid->down.pitch >= LABEL_WIDTH / 2.0) {
-        fprintf(file, "<text x=\"%.1f\" y=\"%.1f\">", x + 0.48 * grid->across.pitch,
-                y + 0.47 * grid->down.pitch + 4);
-        if (row_is(row, "status", "ok"))
-            fprintf(file, value / grid->scale < 999.5 ? "%.3g" : "%.0f", value / grid->scale);
-        else
-            fputs(row_is(row, "status", "skipped") ? "&ndash;" : "&times;", file);
-        fputs("</text>", file);
-    }
+    if (grid->across.pitch >= LABEL_WIDTH && grid->down.pitch >= LABEL_WIDTH / 2.0)
+        print_cell_text(grid, row, x + 0.48 * grid->across.pitch, y + 0.47 * grid->down.pitch + 4);
     fputs("</g>\n", file);
 }
 
@@ -126,9 +137,10 @@ static void print_key(const grid *grid)
     double limit = plot_limit(plot);
     const json_t *first = json_array_get(plot->rows, 0);
     html_wrap(plot->file, "<p class=\"key\"><b>", row_text(first, "method"), "</b>");
-    fprintf(plot->file, ": %s in units of ", plot->shown->name);
-    html_amount(plot->file, grid->scale, plot->shown->unit);
-    fputs("; darker is faster.", plot->file);
+    fprintf(plot->file, ": %s in %s%s. Darker is faster, up to ", plot->shown->name,
+            grid->prefix.name, plot->shown->unit);
+    html_amount(plot->file, grid->best, plot->shown->unit);
+    fputc('.', plot->file);
     if (limit > 0 && !row_is(first, "role", "limit")) {
         fputs(" Limit: ", plot->file);
         html_amount(plot->file, limit, plot->shown->unit);
@@ -139,10 +151,10 @@ static void print_key(const grid *grid)
 void plot_heat_map(const plot *plot, const char *down, const char *across)
 {
     json_t *cells = with_mirror_images(plot->rows);
-    grid grid = {plot, make_side(cells, down, TALLEST_CELL), make_side(cells, across, WIDEST_CELL),
-                 0, 0};
+    grid grid = {
+        plot, make_side(cells, down, TALLEST_CELL), make_side(cells, across, WIDEST_CELL), 0, {0}};
     grid.best = find_best(&grid, false);
-    grid.scale = grid.best > 0 ? pow(1000, floor(log10(grid.best) / 3)) : 1;
+    grid.prefix = html_prefix_for(grid.best);
     double width = LEFT + (double)grid.across.count * grid.across.pitch + 8;
     fputs("<div class=\"map\">", plot->file);
     print_key(&grid);

@@ -34,15 +34,22 @@ void html_value(FILE *file, column_style style, const json_t *value)
     print_cell_value(file, &(column){.style = style}, value);
 }
 
+html_prefix html_prefix_for(double amount)
+{
+    static const html_prefix prefixes[] = {{"n", 1e-9}, {"&micro;", 1e-6}, {"m", 1e-3},
+                                           {"", 1},     {"k", 1e3},        {"M", 1e6},
+                                           {"G", 1e9},  {"T", 1e12},       {"P", 1e15}};
+    size_t chosen = 0;
+    while (chosen + 1 < sizeof prefixes / sizeof *prefixes &&
+           amount >= 999.5 * prefixes[chosen].factor)
+        chosen++;
+    return amount > 0 ? prefixes[chosen] : (html_prefix){"", 1};
+}
+
 void html_amount(FILE *file, double amount, const char *unit)
 {
-    static const char *const prefixes[] = {"n", "&micro;", "m", "", "k", "M", "G", "T", "P"};
-    size_t prefix = 3;
-    for (; amount > 0 && amount < 0.9995 && prefix > 0; prefix--)
-        amount *= 1000;
-    for (; amount >= 999.5 && prefix + 1 < sizeof prefixes / sizeof *prefixes; prefix++)
-        amount /= 1000;
-    fprintf(file, "%.3g %s%s", amount, prefixes[prefix], unit);
+    html_prefix prefix = html_prefix_for(amount);
+    fprintf(file, "%.3g %s%s", amount / prefix.factor, prefix.name, unit);
 }
 
 /* An object, such as a contraction's extents, reads "i=64 j=32". */

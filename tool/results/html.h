@@ -13,6 +13,14 @@ void html_wrap(FILE *file, const char *before, const char *text, const char *aft
 /* As a column of that style shows it. Nothing for NULL. */
 void html_value(FILE *file, column_style style, const json_t *value);
 
+typedef struct html_prefix {
+    const char *name;
+    double factor;
+} html_prefix;
+
+/* The decimal prefix that leaves from 1 to 999 of `amount`. */
+html_prefix html_prefix_for(double amount);
+
 /* Three digits and a decimal prefix: "12.5 GB/s". */
 void html_amount(FILE *file, double amount, const char *unit);
 

@@ -60,9 +60,9 @@ int plot_colour(const plot *plot, const json_t *row)
     return (int)json_integer_value(json_object_get(plot->colours, row_text(row, "method")));
 }
 
-void plot_tooltip(const plot *plot, const json_t *row)
+void plot_tooltip(const plot *plot, const char *name, const json_t *row)
 {
-    html_wrap(plot->file, "<title>", row_text(row, "method"), ": ");
+    html_wrap(plot->file, "<title>", name, ": ");
     if (row_is(row, "status", "ok")) {
         html_amount(plot->file, plot_value(plot, row), plot->shown->unit);
     } else {

@@ -38,8 +38,8 @@ double plot_limit(const plot *plot);
 
 int plot_colour(const plot *plot, const json_t *row);
 
-/* The row's figures, or its reason, for a pointer that rests on the element being written. */
-void plot_tooltip(const plot *plot, const json_t *row);
+/* `name`, then the row's value or its reason, for a pointer that rests on the open element. */
+void plot_tooltip(const plot *plot, const char *name, const json_t *row);
 
 /* The rows by the value at `path`, as document_group gives them. */
 json_t *plot_split(const json_t *rows, const char *path);
