@@ -45,6 +45,9 @@ class Page(InFolder):
         self.assertNotIn("None", first)
         self.assertIn("None", text_of(self.page(document([row()], findings=[])).find("section")))
 
+    def test_results_without_findings_are_diagnosed(self):
+        self.assertIn("Data arrived wrong", text_of(self.page([row("wrong")]).find("section")))
+
     def test_curves_are_log_log_and_carry_the_limit(self):
         sizes = [4096, 8, 64, 32768]
         rows = [row(size * 1e-9, bytes=size, window=size) for size in sizes]
@@ -101,6 +104,10 @@ class Page(InFolder):
         ]
         self.assertEqual(self.cells(rows)[0], ["1", "2", "11", "12"])
         self.assertIn("Limit: 63 GB/s", self.html)
+
+    def test_one_device_gives_a_curve_in_place_of_matrices(self):
+        rows = [row(job="bandwidth", bytes=size, device=0, numa_node=0) for size in [1, 2, 4]]
+        self.assertEqual([plot.get("class") for plot in self.page(rows).iter("svg")], ["curves"] * 2)
 
     def test_values_that_no_scale_holds(self):
         self.page([row(0, bytes=0), row(1e-300, bytes=1), row(1e300, bytes=2), row(1, bytes=2**62)])

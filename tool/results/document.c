@@ -1,5 +1,6 @@
 #include "results/document.h"
 
+#include "harness/cells.h"
 #include "harness/failure.h"
 #include "output/table.h"
 #include "output/text.h"
@@ -141,9 +142,7 @@ weft_status document_read(const char *path, json_t **document)
 void document_group(json_t *groups, json_t *identity, json_t *row)
 {
     char *key = json_dumps(identity, JSON_COMPACT | JSON_ENCODE_ANY);
-    if (!json_object_get(groups, key))
-        json_object_set_new(groups, key, json_array());
-    json_array_append(json_object_get(groups, key), row);
+    json_array_append(group_named(groups, key), row);
     free(key);
     json_decref(identity);
 }

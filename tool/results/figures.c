@@ -46,21 +46,39 @@ static const layout LAYOUTS[] = {{NULL, "from", "to", true, {NULL}},
                                  {NULL, "bytes", NULL, false, {"L", "window"}},
                                  {0}};
 
-static const layout *find_layout(const json_t *row)
+static bool fits(const layout *layout, const json_t *row)
 {
     const json_t *params = row_field(row, "params");
+    return (!layout->job || row_is(row, "job", layout->job)) &&
+           json_is_number(json_object_get(params, layout->first)) &&
+           (!layout->second || json_is_number(json_object_get(params, layout->second)));
+}
+
+static const layout *find_layout(const json_t *row, bool may_be_matrix)
+{
     const layout *each = LAYOUTS;
-    for (; each->first; each++)
-        if ((!each->job || row_is(row, "job", each->job)) &&
-            json_is_number(json_object_get(params, each->first)) &&
-            (!each->second || json_is_number(json_object_get(params, each->second))))
-            break;
+    while (each->first && (!fits(each, row) || (each->is_matrix && !may_be_matrix)))
+        each++;
     return each;
 }
 
-static json_t *identify_figure(const json_t *row)
+static size_t count_positions(const json_t *rows, const char *param)
 {
-    const layout *own = find_layout(row);
+    size_t count = 0;
+    free(plot_positions(rows, param, &count));
+    return count;
+}
+
+/* One cell is no matrix, so on a machine with one device its sizes can make a curve. */
+static const layout *choose_layout(const json_t *rows)
+{
+    const layout *own = find_layout(json_array_get(rows, 0), true);
+    bool has_cells = count_positions(rows, own->first) * count_positions(rows, own->second) > 1;
+    return find_layout(json_array_get(rows, 0), has_cells);
+}
+
+static json_t *identify_figure(const json_t *row, const layout *own)
+{
     const char *varying[] = {own->first, own->second, own->followers[0], own->followers[1]};
     json_t *fixed = json_copy(row_field(row, "params"));
     for (size_t i = 0; i < sizeof varying / sizeof *varying; i++)
@@ -198,28 +216,39 @@ static void print_figure(FILE *file, const json_t *rows, const layout *layout,
 
 static void print_group(FILE *file, const json_t *rows, const json_t *colours)
 {
-    const layout *own = find_layout(json_array_get(rows, 0));
-    json_t *cases = plot_split(rows, "params");
-    size_t points = 0;
-    free(plot_positions(rows, own->first, &points));
-    if (own->is_matrix ? json_object_size(cases) > 1 : points >= FEWEST_POINTS)
+    const layout *own = choose_layout(rows);
+    if (own->is_matrix || count_positions(rows, own->first) >= FEWEST_POINTS) {
         print_figure(file, rows, own, colours);
-    else
-        for (void *at = json_object_iter(cases); at; at = json_object_iter_next(cases, at))
-            print_figure(file, json_object_iter_value(at), NULL, colours);
+        return;
+    }
+    json_t *cases = plot_split(rows, "params");
+    for (void *at = json_object_iter(cases); at; at = json_object_iter_next(cases, at))
+        print_figure(file, json_object_iter_value(at), NULL, colours);
     json_decref(cases);
+}
+
+/* A `common` of NULL gives each row the first layout that fits it. */
+static void sort_into(json_t *groups, const json_t *rows, const layout *common)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        document_group(groups, identify_figure(row, common ? common : find_layout(row, true)), row);
+    }
 }
 
 void figures_print(FILE *file, const json_t *rows)
 {
     json_t *colours = choose_colours(rows);
+    json_t *drafts = json_object();
     json_t *groups = json_object();
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        document_group(groups, identify_figure(json_array_get(rows, i)), json_array_get(rows, i));
+    sort_into(drafts, rows, NULL);
+    for (void *at = json_object_iter(drafts); at; at = json_object_iter_next(drafts, at))
+        sort_into(groups, json_object_iter_value(at), choose_layout(json_object_iter_value(at)));
     fputs("<div class=\"figures\">\n", file);
     for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
         print_group(file, json_object_iter_value(at), colours);
     fputs("</div>\n", file);
     json_decref(groups);
+    json_decref(drafts);
     json_decref(colours);
 }

@@ -1,5 +1,6 @@
 #include "results/page.h"
 
+#include "check/findings.h"
 #include "harness/failure.h"
 #include "results/document.h"
 #include "results/figures.h"
@@ -62,6 +63,15 @@ static void print_head(FILE *file, const json_t *runs)
     fputs("</ul></header>\n", file);
 }
 
+static void print_texts(FILE *file, const json_t *texts)
+{
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        fputs("<p class=\"note\">", file);
+        html_value(file, COLUMN_TEXT, json_array_get(texts, i));
+        fputs("</p>\n", file);
+    }
+}
+
 /* `source` names the file, or is NULL if there is only one. */
 static void print_finding(FILE *file, const json_t *finding, const char *source)
 {
@@ -75,6 +85,12 @@ static void print_finding(FILE *file, const json_t *finding, const char *source)
     html_wrap(file, "</h3><p>", row_text(finding, "evidence"), "</p>");
     if (*row_text(finding, "advice"))
         html_wrap(file, "<p><b>What to do:</b> ", row_text(finding, "advice"), "</p>");
+    const json_t *cases = row_field(finding, "cases");
+    if (json_array_size(cases) > 1) {
+        fprintf(file, "<details><summary>All %zu cases</summary>\n", json_array_size(cases));
+        print_texts(file, cases);
+        fputs("</details>", file);
+    }
     fputs("</article>\n", file);
 }
 
@@ -86,7 +102,10 @@ static size_t print_troubles(FILE *file, const json_t *document, const char *sou
         json_array_append_new(findings, json_pack("{ss ss sO}", "severity", "error", "title",
                                                   "The run stopped early", "evidence",
                                                   row_field(document, "error")));
-    json_array_extend(findings, row_field(document, "findings"));
+    json_t *recorded = row_field(document, "findings");
+    json_t *diagnosed = recorded ? json_incref(recorded) : findings_make(document);
+    json_array_extend(findings, diagnosed);
+    json_decref(diagnosed);
     for (size_t i = 0; i < json_array_size(findings); i++)
         print_finding(file, json_array_get(findings, i), source);
     json_t *faults = select_rows(document, "wrong");
@@ -130,14 +149,9 @@ static void print_jobs(FILE *file, const json_t *document)
 
 static void print_run(FILE *file, const json_t *run)
 {
-    const json_t *notes = row_field(run, "document.notes");
     html_wrap(file, "<section><h2>", row_text(run, "name"), "");
     print_machine_line(file, run, " <small>", "</small></h2>\n");
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        fputs("<p class=\"note\">", file);
-        html_value(file, COLUMN_TEXT, json_array_get(notes, i));
-        fputs("</p>\n", file);
-    }
+    print_texts(file, row_field(run, "document.notes"));
     print_jobs(file, row_field(run, "document"));
     bool has_rows = json_array_size(row_field(run, "document.results")) > 0;
     fprintf(file, "<details class=\"machine\"%s><summary>The machine</summary>\n",
