@@ -48,13 +48,14 @@ weft_status set(void *target, uint8_t value, uint64_t bytes, weft_native stream)
 }
 
 /* Kernels can't address such memory, and need not: only copies and host tasks touch a link's ring
- * and counters here. */
+ * and counters here. Preparing it only speeds up the copies, and OpenCL refuses to. */
 weft_status pin(int, void *pointer, uint64_t bytes, void **mapped)
 {
-    return guarded("pinning host memory", [&] {
+    *mapped = pointer;
+    guarded("pinning host memory", [&] {
         sycl::ext::oneapi::experimental::prepare_for_device_copy(pointer, bytes, shared_context());
-        *mapped = pointer;
     });
+    return WEFT_SUCCESS;
 }
 
 void unpin(int, void *pointer)

@@ -73,10 +73,19 @@ bool keeps_time(weft_native event)
     return own.timing_events.count(event.handle) != 0;
 }
 
+/* DPC++ can call a command complete in the instant that another thread, after a host task, passes
+ * it to the driver. The next answer is the driver's. */
+template <typename Question> bool is_true_twice(Question ask)
+{
+    return ask() ? ask() : false;
+}
+
 bool is_complete(const sycl::event &event)
 {
-    return event.get_info<sycl::info::event::command_execution_status>() ==
-           sycl::info::event_command_status::complete;
+    return is_true_twice([&] {
+        return event.get_info<sycl::info::event::command_execution_status>() ==
+               sycl::info::event_command_status::complete;
+    });
 }
 
 /* Standard SYCL has no command that only orders. */
@@ -121,7 +130,8 @@ void destroy_stream(weft_native stream)
 weft_status query_stream(weft_native stream, bool *idle)
 {
     return guarded("waiting for the device", [&] {
-        *idle = queue_of(stream).ext_oneapi_empty();
+        sycl::queue &queue = queue_of(stream);
+        *idle = is_true_twice([&] { return queue.ext_oneapi_empty(); });
         if (*idle)
             throw_lasting_error();
     });
@@ -185,11 +195,18 @@ void destroy_event(weft_native event)
     });
 }
 
+bool can_time(const sycl::queue &queue)
+{
+    return queue.get_device().has(sycl::aspect::ext_oneapi_queue_profiling_tag) ||
+           queue.has_property<sycl::property::queue::enable_profiling>();
+}
+
+/* On a queue that can't time, a timing event still orders, and only reading its time fails. */
 weft_status record_event(weft_native event, weft_native stream)
 {
     return guarded("recording an event", [&] {
         sycl::queue &queue = queue_of(stream);
-        event_of(event) = keeps_time(event)
+        event_of(event) = keeps_time(event) && can_time(queue)
                               ? sycl::ext::oneapi::experimental::submit_profiling_tag(queue)
                               : submit_empty(queue, {});
     });

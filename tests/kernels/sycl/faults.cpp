@@ -35,8 +35,14 @@ static void check_runtime_errors(weft_context *context, weft_stream *stream)
     weft_event *event = nullptr;
     double seconds = 0;
     expect(weft_event_create(context, 0, WEFT_EVENT_TIMING, &event));
-    expect(weft_event_elapsed(event, event, &seconds), WEFT_ERROR_BACKEND, "reading the time");
+    expect(weft_event_record(event, stream));
+    expect(weft_event_synchronize(event));
+    weft_event *never_recorded = nullptr;
+    expect(weft_event_create(context, 0, WEFT_EVENT_TIMING, &never_recorded));
+    expect(weft_event_elapsed(event, never_recorded, &seconds), WEFT_ERROR_BACKEND,
+           "reading the time");
     weft_event_destroy(event);
+    weft_event_destroy(never_recorded);
     expect(weft_stream_synchronize(stream));
 }
 
@@ -63,12 +69,12 @@ static void run(weft_context *context, bool in_host_function)
     sycl::property::queue::in_order in_order;
     check_refused(context, sycl::queue(device), "not in-order");
     check_refused(context, sycl::queue(sycl::context(device), device, in_order), "default context");
-    check_runtime_errors(context, own);
 
     /* This queue has SYCL's default handler, which would end the process. */
     sycl::queue queue(device, in_order);
     weft_stream *wrapped = nullptr;
     expect(weft_stream_wrap(context, 0, &queue, &wrapped));
+    check_runtime_errors(context, wrapped);
     throw_later(in_host_function ? wrapped : own, in_host_function);
     weft_stream_destroy(wrapped);
     weft_stream_destroy(own);

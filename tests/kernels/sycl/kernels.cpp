@@ -22,26 +22,31 @@ static sycl::queue &queue_of(const weft_stream *stream)
     return *static_cast<sycl::queue *>(weft_stream_native(stream));
 }
 
-static void take_step(const step &taken)
+static void look_at_others(const step &taken)
 {
     volatile tally *shared = taken.shared;
     uint32_t own = shared->steps[taken.runner];
     for (uint32_t other = 0; other < taken.runners; other++)
         if (shared->steps[other] - own > 1)
             shared->out_of_step = 1;
-    shared->steps[taken.runner] = own + 1;
 }
 
-/* A kernel has no clock, so the host makes the delay. */
+/* A kernel has no clock, so the host makes the delay, between two kernels. */
 static bool launch_step(step taken, weft_stream *stream)
 {
     return succeeds([&] {
+        sycl::queue &queue = queue_of(stream);
         std::chrono::duration<double> delay(taken.delay);
-        if (taken.delay > 0)
-            queue_of(stream).submit([&](sycl::handler &group) {
+        if (taken.delay > 0) {
+            queue.single_task([=] { look_at_others(taken); });
+            queue.submit([&](sycl::handler &group) {
                 group.host_task([=] { std::this_thread::sleep_for(delay); });
             });
-        queue_of(stream).single_task([=] { take_step(taken); });
+        }
+        queue.single_task([=] {
+            look_at_others(taken);
+            taken.shared->steps[taken.runner]++;
+        });
     });
 }
 
