@@ -203,6 +203,7 @@ void weft_cpu_recording_leave(cpu_stream *stream)
         stream->recording->lanes[stream->lane].recorded = NULL;
     else if (end((weft_native){.handle = stream}, &recording) == WEFT_SUCCESS)
         destroy(recording);
+    stream->recording = NULL;
 }
 
 static weft_status active(weft_native native, bool *is_active)

@@ -1,6 +1,7 @@
 #include "core/wait.h"
 #include "cpu/cpu.h"
 #include "cpu/host.h"
+#include "cpu/polling.h"
 
 #include <math.h>
 #include <string.h>
@@ -79,16 +80,10 @@ bool weft_host_is_dead(const weft_port *port)
     return __atomic_load_n(port->alarm, __ATOMIC_ACQUIRE) != 0;
 }
 
-typedef struct transfer_task {
-    double timeout;
-    uint32_t count;
-    weft_move moves[WEFT_MOVES_PER_LAUNCH];
-} transfer_task;
-
 /* The first lane's sequence counts the chunks of all lanes here. */
-static void run_moves(void *argument)
+void weft_cpu_run_moves(void *moves)
 {
-    const transfer_task *task = argument;
+    const weft_cpu_moves *task = moves;
     uint64_t left[WEFT_MOVES_PER_LAUNCH];
     for (uint32_t i = 0; i < task->count; i++)
         left[i] = task->moves[i].port.ring.chunks;
@@ -129,25 +124,20 @@ static weft_status prepare(int ordinal)
 static weft_status launch(const weft_move *moves, uint32_t count, weft_polling polling,
                           weft_native stream)
 {
-    transfer_task task = {.timeout = 1e-9 * (double)polling.nanoseconds, .count = count};
+    weft_cpu_moves task = {.timeout = 1e-9 * (double)polling.nanoseconds, .count = count};
     memcpy(task.moves, moves, count * sizeof *moves);
-    return weft_cpu_streams.call(stream, run_moves, &task, sizeof task);
+    return weft_cpu_streams.call(stream, weft_cpu_run_moves, &task, sizeof task);
 }
-
-typedef struct counter_task {
-    weft_counter *counter;
-    uint64_t value;
-} counter_task;
 
 static void run_signal(void *argument)
 {
-    const counter_task *task = argument;
+    const weft_cpu_count *task = argument;
     weft_counter_store(task->counter, task->value);
 }
 
-static void run_await(void *argument)
+void weft_cpu_await(void *count)
 {
-    const counter_task *task = argument;
+    const weft_cpu_count *task = count;
     weft_wait wait = {.timeout = (double)INFINITY};
     while (weft_counter_load(task->counter) < task->value)
         weft_wait_pause(&wait);
@@ -155,14 +145,14 @@ static void run_await(void *argument)
 
 static weft_status signal_counter(weft_counter *counter, uint64_t value, weft_native stream)
 {
-    return weft_cpu_streams.call(stream, run_signal, &(counter_task){counter, value},
-                                 sizeof(counter_task));
+    return weft_cpu_streams.call(stream, run_signal, &(weft_cpu_count){counter, value},
+                                 sizeof(weft_cpu_count));
 }
 
 static weft_status await_counter(weft_counter *counter, uint64_t value, weft_native stream)
 {
-    return weft_cpu_streams.call(stream, run_await, &(counter_task){counter, value},
-                                 sizeof(counter_task));
+    return weft_cpu_streams.call(stream, weft_cpu_await, &(weft_cpu_count){counter, value},
+                                 sizeof(weft_cpu_count));
 }
 
 const weft_backend_transfer weft_cpu_transfer = {prepare, launch, signal_counter, await_counter};

@@ -1,10 +1,23 @@
 #include "conformance/conformance.h"
 
+#include <mpi.h>
 #include <time.h>
 
 bool test_backend_is(const char *name)
 {
     return !strcmp(test_backend(), name);
+}
+
+/* On the strict back end each rank has a device of its own, and no ordinal is its device's index.
+ */
+static int first_ordinal(void)
+{
+    int started = 0;
+    int rank = 0;
+    MPI_Initialized(&started);
+    if (started)
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return test_backend_is("strict") ? rank + 1 : 0;
 }
 
 weft_context *test_context_with_timeout(int devices, double seconds)
@@ -19,7 +32,7 @@ weft_context *test_context_with_timeout(int devices, double seconds)
 
     int ordinals[WEFT_MAX_DEVICES];
     for (int i = 0; i < devices; i++)
-        ordinals[i] = i % physical;
+        ordinals[i] = (first_ordinal() + i) % physical;
     options.devices = ordinals;
     options.device_count = (size_t)devices;
     assert_ok(weft_context_create(&options, &context));

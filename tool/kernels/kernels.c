@@ -53,7 +53,7 @@ static weft_status open_plugin(const char *backend, void **plugin)
 
 bool kernels_run_on_host(const char *backend)
 {
-    return !strcmp(backend, "cpu") || !strcmp(backend, "strict");
+    return !strcmp(backend, "cpu");
 }
 
 weft_status kernels_find(const weft_context *context, const char *name, const void *cpu_table,

@@ -2,6 +2,7 @@
 
 #include "core/wait.h"
 #include "cpu/cpu.h"
+#include "cpu/polling.h"
 
 typedef struct signal_task {
     weft_barrier_counter *counter;
@@ -14,7 +15,7 @@ static void run_signal(void *argument)
     __atomic_store_n(&task->counter->round, task->round, __ATOMIC_RELEASE);
 }
 
-static void run_poll(void *argument)
+void weft_cpu_poll(void *argument)
 {
     const weft_barrier_poll *poll = argument;
     weft_wait wait = {.timeout = 1e-9 * (double)poll->timeout_nanoseconds};
@@ -42,7 +43,7 @@ static weft_status enqueue_signal(weft_barrier_counter *counter, uint32_t round,
 
 static weft_status enqueue_poll(const weft_barrier_poll *poll, weft_native stream)
 {
-    return weft_cpu_streams.call(stream, run_poll, poll, sizeof *poll);
+    return weft_cpu_streams.call(stream, weft_cpu_poll, poll, sizeof *poll);
 }
 
 const weft_backend_barrier weft_cpu_barrier = {load, enqueue_signal, enqueue_poll, NULL};

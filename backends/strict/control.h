@@ -1,0 +1,66 @@
+/* What tests may ask of the strict back end: it is to them what a vendor's runtime is to an
+ * application. They link the plugin for it.
+ *
+ * A mistake that CUDA refuses is refused here with a status. One that CUDA leaves undefined is a
+ * *violation*: the process prints "strict: ..." and aborts. */
+#ifndef WEFT_STRICT_CONTROL_H
+#define WEFT_STRICT_CONTROL_H
+
+#include <weft/core.h>
+
+#define STRICT_MAX_DEVICES 32
+#define STRICT_FRESH_BYTE 0xff /* makes every floating-point type NaN */
+#define STRICT_FREED_BYTE 0xdd
+
+/* Part of the message of every failure that strict_fail_call causes. */
+#define STRICT_PLANTED "planted failure"
+
+/* Enqueues a kernel on a native stream of the current device. It gets a copy of the argument. */
+WEFT_API weft_status strict_launch(void *stream, void (*kernel)(void *argument),
+                                   const void *argument, size_t bytes);
+
+/* Inside a kernel: where it finds the bytes at a device's address. It is a violation if its device
+ * may not touch them all. With no bytes, the address comes back as it is. */
+WEFT_API void *strict_reach(const void *address, uint64_t bytes);
+
+/* Where a GPU-aware MPI finds device memory; NULL for any other address. */
+WEFT_API void *strict_device_bytes(const void *address, uint64_t bytes);
+
+/* Makes a device current in this thread, and returns the one that was. */
+WEFT_API int strict_select(int ordinal);
+
+WEFT_API _Noreturn void strict_violation(const char *format, ...)
+    __attribute__((format(printf, 1, 2)));
+
+/* Makes the nth call from now fail, counting from 1, or none for 0. If `for_good`, all later calls
+ * fail too, as on a lost device. A run of queries counts as one call. Returns the name of the call
+ * that the last such request made fail, or NULL if it was never reached. */
+WEFT_API const char *strict_fail_call(uint64_t nth, bool for_good);
+
+typedef enum strict_resource {
+    STRICT_DEVICE_MEMORY,
+    STRICT_PINNED_MEMORY,
+    STRICT_PINNED_RANGE,
+    STRICT_IMPORT,
+    STRICT_STREAM,
+    STRICT_EVENT,
+    STRICT_RECORDING,
+    STRICT_BLAS,
+    STRICT_RESOURCES
+} strict_resource;
+
+typedef struct strict_census {
+    long counts[STRICT_RESOURCES];
+} strict_census;
+
+/* What exists now. Destroyed streams first get time to finish their work. */
+WEFT_API strict_census strict_take_census(void);
+
+/* Whether more exists now than `before`; `text` then lists it. A process that exits with anything
+ * left prints the list, and fails. */
+WEFT_API bool strict_find_leaks(const strict_census *before, char *text, size_t bytes);
+
+/* For a test that leaves things behind on purpose: what exists now is no leak at exit. */
+WEFT_API void strict_excuse_leaks(void);
+
+#endif

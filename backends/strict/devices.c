@@ -1,0 +1,99 @@
+#include "strict/strict.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static _Thread_local int current;
+static atomic_uint enabled_peers[STRICT_MAX_DEVICES]; /* a bit for each */
+static atomic_uint loaded_sets[STRICT_MAX_DEVICES];
+
+static weft_status check_ordinal(int ordinal)
+{
+    if (ordinal < 0 || ordinal >= strict_get_settings()->devices)
+        return WEFT_FAIL(WEFT_ERROR_BACKEND, "there is no device %d", ordinal);
+    return WEFT_SUCCESS;
+}
+
+weft_status strict_enter_device(const char *name, int ordinal)
+{
+    WEFT_TRY(strict_count_call(name));
+    return check_ordinal(ordinal);
+}
+
+int strict_current_device(void)
+{
+    return current;
+}
+
+int strict_select(int ordinal)
+{
+    int previous = current;
+    current = ordinal;
+    return previous;
+}
+
+/* Partial access is a chain, so that a peer's peer is no peer. */
+bool strict_are_peers(int ordinal, int other)
+{
+    strict_peers peers = strict_get_settings()->peers;
+    return ordinal == other || peers == STRICT_PEERS_FULL ||
+           (peers == STRICT_PEERS_PARTIAL && abs(ordinal - other) == 1);
+}
+
+bool strict_has_access(int ordinal, int other)
+{
+    return ordinal == other || (enabled_peers[ordinal] >> other & 1);
+}
+
+void strict_load(int ordinal, strict_kernel_set set)
+{
+    loaded_sets[ordinal] |= set;
+}
+
+bool strict_is_loaded(int ordinal, strict_kernel_set set)
+{
+    return loaded_sets[ordinal] & set;
+}
+
+static weft_status count_devices(int *count)
+{
+    WEFT_TRY(strict_count_call("counting devices"));
+    *count = strict_get_settings()->devices;
+    return WEFT_SUCCESS;
+}
+
+static weft_status describe(int ordinal, weft_device_info *info)
+{
+    WEFT_TRY(strict_enter_device("describing a device", ordinal));
+    *info = (weft_device_info){.ordinal = ordinal,
+                               .compute_units = 16,
+                               .memory_bytes = STRICT_DEVICE_BYTES,
+                               .name = "Strict test device",
+                               .is_gpu = true};
+    snprintf(info->uuid, sizeof info->uuid, "GPU-00000000-0000-0000-0000-%012x", (unsigned)ordinal);
+    return WEFT_SUCCESS;
+}
+
+static weft_status select_device(int ordinal, int *previous)
+{
+    WEFT_TRY(strict_enter_device("selecting a device", ordinal));
+    *previous = strict_select(ordinal);
+    return WEFT_SUCCESS;
+}
+
+/* Access goes one way: the peer gets none by this. */
+static weft_status enable_peer(int ordinal, int peer, bool *possible)
+{
+    WEFT_TRY(strict_enter_device("enabling peer access", ordinal));
+    WEFT_TRY(check_ordinal(peer));
+    *possible = strict_are_peers(ordinal, peer);
+    if (*possible)
+        enabled_peers[ordinal] |= 1U << peer;
+    return WEFT_SUCCESS;
+}
+
+const weft_backend_devices strict_devices = {.count = count_devices,
+                                             .describe = describe,
+                                             .select = select_device,
+                                             .enable_peer = enable_peer};

@@ -1,0 +1,59 @@
+/* Violations, and calls that fail on request. */
+#include "strict/strict.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t calls_left;
+static bool fails_for_good, is_querying;
+static const char *failed_call;
+
+void strict_violation(const char *format, ...)
+{
+    char text[WEFT_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "strict: %s\n", text);
+    abort();
+}
+
+const char *strict_fail_call(uint64_t nth, bool for_good)
+{
+    pthread_mutex_lock(&lock);
+    const char *failed = failed_call;
+    calls_left = nth;
+    fails_for_good = for_good;
+    is_querying = false;
+    failed_call = NULL;
+    pthread_mutex_unlock(&lock);
+    return failed;
+}
+
+/* How often a wait polls depends on timing, which would give each run other numbers. */
+static weft_status count(const char *name, bool is_query)
+{
+    pthread_mutex_lock(&lock);
+    bool counts = !(is_query && is_querying);
+    is_querying = is_query;
+    bool is_due = counts && calls_left && !--calls_left;
+    if (is_due)
+        failed_call = name;
+    bool fails = is_due || (failed_call && fails_for_good);
+    pthread_mutex_unlock(&lock);
+    return fails ? WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: " STRICT_PLANTED, name) : WEFT_SUCCESS;
+}
+
+weft_status strict_count_call(const char *name)
+{
+    return count(name, false);
+}
+
+weft_status strict_count_query(const char *name)
+{
+    return count(name, true);
+}

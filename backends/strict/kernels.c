@@ -1,0 +1,213 @@
+/* The barrier's, the transport's and the halo's kernels: the CPU's, on addresses that are checked
+ * first. */
+#include "backend/barrier.h"
+#include "cpu/host.h"
+#include "cpu/polling.h"
+#include "strict/strict.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static weft_status load(int ordinal, strict_kernel_set set)
+{
+    WEFT_TRY(strict_enter_device("loading kernels", ordinal));
+    strict_load(ordinal, set);
+    return WEFT_SUCCESS;
+}
+
+/* A GPU would load the kernel now, and for that wait until the device is idle: perhaps for ever. */
+static weft_status launch(const char *name, strict_kernel_set set, weft_native stream,
+                          void (*body)(void *), const void *argument, size_t bytes)
+{
+    if (!strict_is_loaded(stream.ordinal, set))
+        strict_violation("%s was not loaded on device %d at planning", name, stream.ordinal);
+    return strict_enqueue(name, stream, body, argument, bytes);
+}
+
+/* ---- Barrier ---- */
+
+typedef struct arrival {
+    weft_barrier_counter *counter;
+    uint32_t round;
+} arrival;
+
+static void run_arrival(void *argument)
+{
+    const arrival *task = argument;
+    weft_barrier_counter *counter = strict_reach(task->counter, sizeof *counter);
+    __atomic_store_n(&counter->round, task->round, __ATOMIC_RELEASE);
+}
+
+static void run_poll(void *argument)
+{
+    weft_barrier_poll *poll = argument;
+    poll->counters = strict_reach(poll->counters, poll->count * sizeof *poll->counters);
+    poll->devices = strict_reach(poll->devices, poll->count * sizeof *poll->devices);
+    poll->alarm = strict_reach(poll->alarm, sizeof *poll->alarm);
+    weft_cpu_poll(poll);
+}
+
+static void run_junction(void *argument)
+{
+    (void)argument;
+}
+
+static weft_status load_barrier(int ordinal)
+{
+    return load(ordinal, STRICT_BARRIER_KERNELS);
+}
+
+static weft_status launch_arrival(weft_barrier_counter *counter, uint32_t round, weft_native stream)
+{
+    return launch("the barrier's signal", STRICT_BARRIER_KERNELS, stream, run_arrival,
+                  &(arrival){counter, round}, sizeof(arrival));
+}
+
+static weft_status launch_poll(const weft_barrier_poll *poll, weft_native stream)
+{
+    WEFT_TRY(strict_refuse_if_stream_records("the barrier's poll", stream));
+    return launch("the barrier's poll", STRICT_BARRIER_KERNELS, stream, run_poll, poll,
+                  sizeof *poll);
+}
+
+static weft_status launch_junction(weft_native stream)
+{
+    return launch("the barrier's junction", STRICT_BARRIER_KERNELS, stream, run_junction, NULL, 0);
+}
+
+const weft_backend_barrier strict_barrier = {.load = load_barrier,
+                                             .signal = launch_arrival,
+                                             .poll = launch_poll,
+                                             .junction = launch_junction};
+
+/* ---- Transfers ---- */
+
+static void reach_port(weft_port *port)
+{
+    const weft_ring *ring = &port->ring;
+    uint64_t direct_bytes = port->sending ? ring->bytes : 0;
+    uint64_t ring_bytes = (uint64_t)ring->depth * ring->lanes * ring->chunk_bytes;
+    port->slots = strict_reach(port->slots, ring->depth ? ring_bytes : direct_bytes);
+    port->incoming = strict_reach(port->incoming, ring->lanes * sizeof *port->incoming);
+    port->outgoing = strict_reach(port->outgoing, ring->lanes * sizeof *port->outgoing);
+    port->lanes = strict_reach(port->lanes, ring->lanes * sizeof *port->lanes);
+    port->dead = strict_reach(port->dead, sizeof *port->dead);
+    port->alarm = strict_reach(port->alarm, sizeof *port->alarm);
+}
+
+static void run_moves(void *argument)
+{
+    weft_cpu_moves *task = argument;
+    for (weft_move *move = task->moves; move < task->moves + task->count; move++) {
+        move->buffer = strict_reach(move->buffer, move->port.ring.bytes);
+        reach_port(&move->port);
+    }
+    weft_cpu_run_moves(task);
+}
+
+static void run_signal(void *argument)
+{
+    const weft_cpu_count *task = argument;
+    weft_counter_store(strict_reach(task->counter, sizeof task->counter->value), task->value);
+}
+
+static void run_await(void *argument)
+{
+    weft_cpu_count *task = argument;
+    task->counter = strict_reach(task->counter, sizeof task->counter->value);
+    weft_cpu_await(task);
+}
+
+static weft_status load_transfer(int ordinal)
+{
+    return load(ordinal, STRICT_TRANSFER_KERNELS);
+}
+
+static weft_status launch_moves(const weft_move *moves, uint32_t count, weft_polling polling,
+                                weft_native stream)
+{
+    if (count > WEFT_MOVES_PER_LAUNCH)
+        strict_violation("a transfer has %u moves", count);
+    weft_cpu_moves task = {.timeout = 1e-9 * (double)polling.nanoseconds, .count = count};
+    memcpy(task.moves, moves, count * sizeof *moves);
+    return launch("the transfer kernel", STRICT_TRANSFER_KERNELS, stream, run_moves, &task,
+                  sizeof task);
+}
+
+static weft_status enqueue_count(const char *name, void (*body)(void *), weft_cpu_count task,
+                                 weft_native stream)
+{
+    WEFT_TRY(strict_refuse_if_stream_records(name, stream));
+    return strict_enqueue(name, stream, body, &task, sizeof task);
+}
+
+static weft_status enqueue_signal(weft_counter *counter, uint64_t value, weft_native stream)
+{
+    return enqueue_count("a stream's signal", run_signal, (weft_cpu_count){counter, value}, stream);
+}
+
+static weft_status enqueue_await(weft_counter *counter, uint64_t value, weft_native stream)
+{
+    return enqueue_count("a stream's wait", run_await, (weft_cpu_count){counter, value}, stream);
+}
+
+const weft_backend_transfer strict_transfer = {.prepare = load_transfer,
+                                               .launch = launch_moves,
+                                               .signal = enqueue_signal,
+                                               .await = enqueue_await};
+
+/* ---- Halos ---- */
+
+static uint64_t box_span(const weft_box_segment *segment)
+{
+    uint64_t bytes = segment->row_bytes;
+    for (uint32_t loop = 0; loop < segment->loops; loop++)
+        bytes += (segment->extent[loop] - 1) * segment->stride[loop];
+    return bytes;
+}
+
+/* Gives `fields` the places of the fields that the segment uses. */
+static void reach_segment(const weft_box_launch *launch, weft_box_segment *segment, char **fields)
+{
+    uint64_t span = box_span(segment);
+    fields[segment->field] = strict_reach(launch->fields[segment->field], segment->offset + span);
+    if (segment->kind == WEFT_SEGMENT_MIRROR)
+        fields[segment->other_field] =
+            strict_reach(launch->fields[segment->other_field], segment->other_offset + span);
+    else if (segment->port.incoming)
+        reach_port(&segment->port);
+    else
+        segment->port.slots =
+            strict_reach(segment->port.slots, segment->other_offset + segment->bytes);
+}
+
+/* Segments that wait for nothing run backwards half of the time. */
+static void run_boxes(void *argument)
+{
+    const weft_box_launch *launch = argument;
+    uint32_t count = launch->segment_count;
+    const weft_box_segment *table = strict_reach(launch->segments, count * sizeof *table);
+    strict_reach(launch->tile_segments, launch->tile_count * sizeof *launch->tile_segments);
+    weft_box_segment *segments = strict_allocate((count + 1) * sizeof *segments);
+    weft_box_launch reached = *launch;
+    reached.segments = segments;
+    bool backwards = !launch->polls && strict_draw() % 2;
+    for (uint32_t i = 0; i < count; i++) {
+        segments[i] = table[backwards ? count - 1 - i : i];
+        reach_segment(launch, &segments[i], reached.fields);
+    }
+    weft_host_run_boxes(&reached);
+    free(segments);
+}
+
+static weft_status load_halo(int ordinal)
+{
+    return load(ordinal, STRICT_HALO_KERNELS);
+}
+
+static weft_status launch_boxes(const weft_box_launch *boxes, weft_native stream)
+{
+    return launch("the halo kernel", STRICT_HALO_KERNELS, stream, run_boxes, boxes, sizeof *boxes);
+}
+
+const weft_backend_halo strict_halo = {.prepare = load_halo, .launch = launch_boxes};

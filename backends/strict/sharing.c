@@ -1,0 +1,65 @@
+/* Device memory between processes. All of them see the same devices, under the same ordinals. */
+#include "strict/ranges.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* A segment's handle leaves its end unused, and the exporting process is noted there. */
+enum { PROCESS_OFFSET = sizeof(weft_share_handle) - sizeof(pid_t) };
+
+static weft_status export_memory(int ordinal, void *base, weft_share_handle *handle)
+{
+    const char *name = "exporting device memory";
+    WEFT_TRY(strict_enter_device(name, ordinal));
+    const strict_range *range = strict_find_range(base, 1, false);
+    if (!range || range->kind != RANGE_DEVICE || range->ordinal != ordinal)
+        return WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: device %d did not allocate %p", name, ordinal,
+                         base);
+    if (range->address != base)
+        strict_violation("%s: %p is not the base of its allocation", name, base);
+    WEFT_TRY(weft_segment_export(&range->segment, handle));
+    pid_t process = getpid();
+    memcpy(handle->bytes + PROCESS_OFFSET, &process, sizeof process);
+    return WEFT_SUCCESS;
+}
+
+static weft_status import_memory(int ordinal, const weft_share_handle *handle, void **base)
+{
+    const char *name = "opening the peer's device memory";
+    WEFT_TRY(strict_enter_device(name, ordinal));
+    pid_t process = getpid();
+    if (!memcmp(handle->bytes + PROCESS_OFFSET, &process, sizeof process))
+        return WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: it is this process's own", name);
+    void *mapping = NULL;
+    WEFT_TRY(weft_segment_import(handle, &mapping));
+    strict_ledger *ledger = mapping;
+    int owner = ledger->ordinal;
+    if (!strict_are_peers(ordinal, owner)) {
+        weft_segment_close(handle, mapping);
+        return WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: devices %d and %d are not peers", name, ordinal,
+                         owner);
+    }
+    ledger->importers++;
+    strict_range range = {.backing = ledger->data,
+                          .bytes = ledger->bytes,
+                          .kind = RANGE_IMPORT,
+                          .ordinal = ordinal,
+                          .ledger = ledger};
+    *base = strict_add_range(range)->address;
+    strict_tally(STRICT_IMPORT, 1);
+    return WEFT_SUCCESS;
+}
+
+static void close_memory(int ordinal, const weft_share_handle *handle, void *base)
+{
+    strict_range *range = strict_remove_range("closing the peer's memory", RANGE_IMPORT, base);
+    if (range->ordinal != ordinal)
+        strict_violation("an import of device %d is closed on device %d", range->ordinal, ordinal);
+    range->ledger->importers--;
+    weft_segment_close(handle, range->ledger);
+    strict_discard_range(range);
+    strict_tally(STRICT_IMPORT, -1);
+}
+
+const weft_backend_sharing strict_sharing = {
+    .export_memory = export_memory, .import_memory = import_memory, .close_memory = close_memory};

@@ -1,0 +1,136 @@
+/* The strict back end: CUDA's rules, and none of its mercy, around the CPU back end's streams and
+ * kernels. It holds a private copy of the library's objects, so its slots fail with WEFT_FAIL. */
+#ifndef WEFT_STRICT_H
+#define WEFT_STRICT_H
+
+#include "cpu/cpu.h"
+#include "strict/control.h"
+
+/* How long a call may wait for work that should be about to end. */
+#define STRICT_PATIENCE_SECONDS 30
+
+/* ---- settings.c ---- */
+
+typedef enum strict_peers { STRICT_PEERS_FULL, STRICT_PEERS_PARTIAL, STRICT_PEERS_NONE } strict_peers;
+
+typedef enum strict_option {
+    STRICT_PIN,
+    STRICT_RECORDINGS,
+    STRICT_SHARING,
+    STRICT_BARRIER,
+    STRICT_JUNCTION,
+    STRICT_TRANSFER,
+    STRICT_TRANSFER_KERNEL,
+    STRICT_BLAS_STATE,
+    STRICT_GEMM,
+    STRICT_OPTIONS
+} strict_option;
+
+typedef struct strict_settings {
+    uint64_t seed, delay_microseconds, failing_call;
+    int devices;
+    strict_peers peers;
+    bool lacks[STRICT_OPTIONS];
+} strict_settings;
+
+/* From the WEFT_STRICT_* variables, which are read once. */
+const strict_settings *strict_get_settings(void);
+
+/* ---- faults.c ---- */
+
+/* Every slot that can fail starts with one of these. The call fails if its turn has come. */
+weft_status strict_count_call(const char *name);
+weft_status strict_count_query(const char *name);
+
+/* ---- census.c ---- */
+
+void strict_tally(strict_resource resource, int change);
+
+/* What a stream's, event's, recording's or BLAS's handle points to. */
+typedef struct strict_object {
+    strict_resource kind;
+    int ordinal;
+    void *inner; /* the CPU back end's */
+} strict_object;
+
+void *strict_allocate(size_t bytes); /* zeroed, and never NULL */
+void strict_enrol(strict_object *object);
+void strict_retire(strict_object *object);
+
+/* The live object of a handle. Anything else is a violation, and so is another device than the one
+ * that it was made on, unless `ordinal` is negative. */
+strict_object *strict_find_object(strict_resource kind, const void *handle, int ordinal);
+
+/* ---- devices.c ---- */
+
+typedef enum strict_kernel_set {
+    STRICT_BARRIER_KERNELS = 1,
+    STRICT_TRANSFER_KERNELS = 2,
+    STRICT_HALO_KERNELS = 4
+} strict_kernel_set;
+
+#define STRICT_DEVICE_BYTES ((uint64_t)8 << 30)
+
+/* Counts the call, and refuses an unknown device. */
+weft_status strict_enter_device(const char *name, int ordinal);
+int strict_current_device(void);
+bool strict_are_peers(int ordinal, int other);
+bool strict_has_access(int ordinal, int other);
+void strict_load(int ordinal, strict_kernel_set set);
+bool strict_is_loaded(int ordinal, strict_kernel_set set);
+
+/* ---- stream.c, task.c, recording.c ---- */
+
+typedef struct strict_stream {
+    strict_object object;
+    struct strict_stream *next;
+    uint64_t seed;
+    bool destroyed, began_recording;
+} strict_stream;
+
+strict_stream *strict_find_stream(weft_native stream);
+
+static inline weft_native strict_inner(const strict_object *object)
+{
+    return (weft_native){object->inner, object->ordinal};
+}
+
+bool strict_is_idle(const strict_stream *stream);
+bool strict_is_recording(const strict_stream *stream);
+
+/* As cudaFree does. */
+void strict_await_idle_device(int ordinal);
+void strict_await_destroyed_streams(void);
+
+/* Counts the call, and enqueues `body` to run after a delay, on a copy of the argument. */
+weft_status strict_enqueue(const char *name, weft_native stream, void (*body)(void *),
+                           const void *argument, size_t bytes);
+
+/* Inside a body: its next seeded number, and a delay of seeded length. */
+uint64_t strict_draw(void);
+void strict_dawdle(void);
+
+/* As strict_reach, for a copy engine: it takes any host memory too and, if `crosses`, the memory of
+ * devices that are not peers. */
+void *strict_reach_by_engine(const void *address, uint64_t bytes, bool crosses);
+
+/* Refuses a call that spoils a recording, and spoils it. */
+weft_status strict_refuse_if_thread_records(const char *name);
+weft_status strict_refuse_if_stream_records(const char *name, weft_native stream);
+weft_status strict_spoil_on_failure(weft_status status);
+void strict_close_recording(strict_stream *stream);
+
+/* ---- The slots ---- */
+
+extern const weft_backend_devices strict_devices;
+extern const weft_backend_memory strict_memory;
+extern const weft_backend_sharing strict_sharing;
+extern const weft_backend_streams strict_streams;
+extern const weft_backend_events strict_events;
+extern const weft_backend_recordings strict_recordings;
+extern const struct weft_backend_barrier strict_barrier;
+extern const struct weft_backend_transfer strict_transfer;
+extern const struct weft_backend_halo strict_halo;
+extern const struct weft_backend_tensor strict_tensor;
+
+#endif
