@@ -48,15 +48,38 @@ function(weft_add_test name)
     ENVIRONMENT "${WEFT_TEST_ENVIRONMENT};${test_ENVIRONMENT}")
 endfunction()
 
+# weft_add_strict_test(NAME SETTINGS...) adds strict.NAME, where SETTINGS are those of weft_add_test.
+# The strict back end is always built, so a skip there is a failure.
+function(weft_add_strict_test name)
+  weft_add_test(strict.${name} LABELS strict ${ARGN})
+  set_property(TEST strict.${name} PROPERTY SKIP_RETURN_CODE)
+endfunction()
+
+# Adds strict.NAME.peers-full, -partial and -none. Two ranks see no difference between the first two.
+function(weft_add_peer_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "RANKS" "")
+  foreach(peers full partial none)
+    if(NOT (peers STREQUAL "partial" AND test_RANKS LESS 3))
+      weft_add_strict_test(${name}.peers-${peers} ENVIRONMENT WEFT_STRICT_PEERS=${peers} ${ARGN})
+    endif()
+  endforeach()
+endfunction()
+
 # Runs one group of the conformance suite on every back end that was built, as BACKEND.GROUP or
-# BACKEND.GROUP.VARIANT. Other arguments go to weft_add_test.
+# BACKEND.GROUP.VARIANT. Other arguments go to weft_add_test. On the strict back end a group runs
+# with each kind of peer access, a variant with partial access, and a large group not at all.
 function(weft_add_conformance group)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "VARIANT" "")
+  string(JOIN "." name ${group} ${test_VARIANT})
+  set(settings ${test_UNPARSED_ARGUMENTS} COMMAND $<TARGET_FILE:weft-conformance>)
   foreach(backend IN LISTS WEFT_BACKENDS)
-    string(JOIN "." name ${backend} ${group} ${test_VARIANT})
-    weft_add_test(${name} ${test_UNPARSED_ARGUMENTS} LABELS ${backend}
-                  COMMAND $<TARGET_FILE:weft-conformance> ${backend} ${group})
+    weft_add_test(${backend}.${name} LABELS ${backend} ${settings} ${backend} ${group})
   endforeach()
+  if(test_VARIANT)
+    weft_add_strict_test(${name} ENVIRONMENT WEFT_STRICT_PEERS=partial ${settings} strict ${group})
+  elseif(NOT "large" IN_LIST settings)
+    weft_add_peer_tests(${name} ${settings} strict ${group})
+  endif()
 endfunction()
 
 # A cmocka program that needs no device. It is built from the sources under test, as they are

@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 # One program holds every group of the conformance suite. Each folder below adds its own.
-add_executable(weft-conformance conformance/main.c conformance/support.c)
+add_executable(weft-conformance conformance/features.c conformance/main.c conformance/support.c)
 target_include_directories(weft-conformance PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(weft-conformance PRIVATE weft MPI::MPI_C PkgConfig::CMOCKA m)
 

@@ -24,8 +24,10 @@ static void fill_parts(const bool *lacks)
     }
     if (lacks[STRICT_JUNCTION])
         barrier.junction = NULL;
-    if (lacks[STRICT_TRANSFER_KERNEL])
+    if (lacks[STRICT_TRANSFER_KERNEL] || lacks[STRICT_AWAIT])
         transfer.launch = NULL;
+    if (lacks[STRICT_AWAIT])
+        transfer.await = NULL;
     if (lacks[STRICT_BLAS_STATE] || lacks[STRICT_GEMM]) {
         tensor.open_blas = NULL;
         tensor.close_blas = NULL;

@@ -15,6 +15,7 @@ static const char *const OPTIONS[STRICT_OPTIONS + 1] = {
     [STRICT_JUNCTION] = "junction",
     [STRICT_TRANSFER] = "transfer",
     [STRICT_TRANSFER_KERNEL] = "transfer-kernel",
+    [STRICT_AWAIT] = "await",
     [STRICT_BLAS_STATE] = "blas-state",
     [STRICT_GEMM] = "gemm",
 };

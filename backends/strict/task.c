@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* One task in this many is delayed, and one delay in this many is that much longer. */
-enum { DELAY_ODDS = 8, LONG_DELAY_ODDS = 16 };
+enum { DELAY_ODDS = 8, LONG_DELAY_ODDS = 16, YOUNG_DRAWS = 256 };
 
 typedef struct task {
     const char *name;
@@ -43,12 +43,14 @@ void strict_dawdle(void)
         nanosleep(&(struct timespec){.tv_nsec = (long)(strict_draw() % most)}, NULL);
 }
 
-/* The first task of an idle stream is late most often: that is what lets the host run ahead. */
+/* The first task of an idle stream is late most often: that is what lets the host run ahead. Delays
+ * thin out as a stream gets old, or the tests that loop would take minutes. */
 static void run(void *argument)
 {
     task *due = argument;
     running = due;
-    if (strict_draw() % (due->starts_stream ? 2 : DELAY_ODDS) == 0)
+    uint64_t odds = (due->starts_stream ? 2 : DELAY_ODDS) * (1 + draws / YOUNG_DRAWS);
+    if (strict_draw() % odds == 0)
         strict_dawdle();
     due->body(due->argument);
     while (holds) {

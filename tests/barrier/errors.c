@@ -32,7 +32,7 @@ static void calls_out_of_turn_are_refused(void **state)
     (void)state;
     weft_context *context = test_context(3);
     race all = {0};
-    race_start(&all, context, 2, WEFT_BARRIER_SW_KERNEL);
+    race_start(&all, context, 2, LAST_METHOD);
     weft_barrier *barrier = all.barrier;
     weft_stream *elsewhere = test_stream(context, 2);
     assert_fails(weft_barrier_fork(barrier, elsewhere), WEFT_ERROR_INVALID, "device 2");
@@ -57,6 +57,7 @@ static void calls_out_of_turn_are_refused(void **state)
 static void an_expired_poll_names_the_late_device_and_sticks(void **state)
 {
     (void)state;
+    test_require(TEST_POLLING_BARRIER);
     weft_context *context = test_context_with_timeout(3, 0.1);
     /* Devices 0 and 2, so that the name is not just the place in the barrier. */
     race all = {.streams = {NULL, test_stream(context, 2)}};

@@ -25,11 +25,13 @@ static void mutate(weft_context *context)
     real = context->backend;
     backend = *real;
     streams = *real->streams;
-    kernels = *real->barrier;
     streams.wait = wait_unless_dropped;
-    kernels.poll = poll_unless_dropped;
     backend.streams = &streams;
-    backend.barrier = &kernels;
+    if (real->barrier) {
+        kernels = *real->barrier;
+        kernels.poll = poll_unless_dropped;
+        backend.barrier = &kernels;
+    }
     context->backend = &backend;
 }
 

@@ -33,6 +33,7 @@ static void nobody_passes_a_slow_stream(void **state)
 static void the_polling_kernel_waits_for_every_device(void **state)
 {
     (void)state;
+    test_require(TEST_POLLING_BARRIER);
     const int counts[] = {2, 7, 8, 9, 17};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
         weft_context *context = test_context(counts[i]);
@@ -44,6 +45,7 @@ static void the_polling_kernel_waits_for_every_device(void **state)
 static void nobody_passes_while_the_counters_wrap(void **state)
 {
     (void)state;
+    test_require(TEST_POLLING_BARRIER);
     enum { DEVICES = 3, ROUNDS = 6 };
     weft_context *context = test_context(DEVICES);
     for (size_t slow = 0; slow < DEVICES; slow++) {

@@ -7,9 +7,10 @@
 
 #include <weft/barrier.h>
 
+/* Of those that the back end has. */
+#define LAST_METHOD (test_has(TEST_POLLING_BARRIER) ? WEFT_BARRIER_SW_KERNEL : WEFT_BARRIER_PER_GPU)
 #define FOR_EACH_METHOD(method)                                                                    \
-    for (weft_barrier_method method = WEFT_BARRIER_AUTO; (method) <= WEFT_BARRIER_SW_KERNEL;       \
-         (method)++)
+    for (weft_barrier_method method = WEFT_BARRIER_AUTO; (method) <= LAST_METHOD; (method)++)
 
 #define NOBODY SIZE_MAX
 

@@ -4,6 +4,7 @@
 static void recorded_rounds_replay_between_live_ones(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     enum { STREAMS = 12, REPLAYS = 2 };
     weft_context *context = test_context(3);
     weft_stream *origin = test_stream(context, 1);
@@ -38,6 +39,7 @@ static void recorded_rounds_replay_between_live_ones(void **state)
 static void a_partly_recorded_round_is_refused(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     weft_context *context = test_context(1);
     race all = {0};
     race_start(&all, context, 3, WEFT_BARRIER_AUTO);

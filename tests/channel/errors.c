@@ -50,7 +50,7 @@ static void bad_calls_change_nothing(void **state)
     rig rig = rig_open();
     region data = rig_allocate(&rig, WEFT_MEMORY_DEVICE, 512);
     region host = rig_allocate(&rig, WEFT_MEMORY_HOST, 512);
-    weft_channel *channel = rig_connect(&rig, WEFT_PATH_IPC_HOST, data, true);
+    weft_channel *channel = rig_connect(&rig, rig_path_near(&rig, WEFT_PATH_IPC_HOST), data, true);
     const weft_status invalid = WEFT_ERROR_INVALID;
     if (rig.rank) {
         assert_fails(weft_channel_send(channel, data.data, NULL), invalid, "receiving end");

@@ -65,6 +65,7 @@ static void connect_crowd(const rig *rig, crowd *all)
         weft_path path = way < WAYS - 8 ? WEFT_PATH_IPC
                          : way % 2      ? WEFT_PATH_SHM
                                         : WEFT_PATH_STAGED;
+        path = rig_path_near(rig, path);
         if (way == WAYS - 1 && rig->info.gpu_aware_mpi)
             path = WEFT_PATH_MPI;
         options[i] = i < WAYS ? rig_end(WEFT_RECEIVE, before(rig), path, part, way % 8 == 0)
@@ -107,7 +108,8 @@ static void many_channels_progress_together(void **state)
                                      seed == 200 ? NULL : rig.stream));
         rig_expect(all.in, seed + (uint64_t)before(&rig));
     }
-    start_receives_then_sends(&rig, &all);
+    if (test_has(TEST_TRANSFER_KERNEL))
+        start_receives_then_sends(&rig, &all);
     for (int i = 0; i < 2 * WAYS; i++)
         weft_channel_destroy(all.channels[i]);
     rig_close(&rig);

@@ -13,6 +13,8 @@ static void views_of_one_allocation_stay_apart(void **state)
     rig rig = rig_open();
     for (size_t p = 0; p < 3; p++) {
         bool on_host = paths[p] == WEFT_PATH_SHM;
+        if (!on_host && rig_path_near(&rig, paths[p]) != paths[p])
+            continue;
         region all =
             rig_allocate(&rig, on_host ? WEFT_MEMORY_HOST : WEFT_MEMORY_DEVICE, (uint64_t)4 * MIB);
         weft_channel *channels[4];
@@ -96,7 +98,8 @@ static void addresses_may_repeat(void **state)
     weft_channel *lasting = rig_connect(&rig, WEFT_PATH_AUTO, like, false);
     run_rounds(&rig, lasting);
     weft_channel_destroy(lasting);
-    run_rounds(&rig, NULL);
+    if (rig_path_near(&rig, WEFT_PATH_IPC_HOST) == WEFT_PATH_IPC_HOST)
+        run_rounds(&rig, NULL);
     rig_close(&rig);
 }
 

@@ -109,7 +109,7 @@ static void enqueue_early(const rig *rig, weft_path path, weft_memory_kind kind)
     bool blocks = rig_route(channel).blocks;
     bool uses_mpi = rig_route(channel).path >= WEFT_PATH_MPI;
     if (!uses_mpi || (rig->info.mpi_in_background && rig_route(channel).path == WEFT_PATH_STAGED))
-        assert_false(blocks);
+        assert_int_equal(blocks, !test_has(TEST_STREAM_WAITS));
     if (uses_mpi && !rig->info.mpi_in_background)
         assert_true(blocks);
     rig_fill(rig, data, rig->rank ? 0 : 7);
@@ -155,6 +155,9 @@ static void replay_on(const rig *rig, weft_path path, region data)
 static void recordings_mix_with_plain_calls(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
+    test_require(TEST_TRANSFER_KERNEL);
+    test_require(TEST_PINNING);
     rig rig = rig_open();
     region data = rig_allocate(&rig, WEFT_MEMORY_DEVICE, 3 << 20);
     replay_on(&rig, WEFT_PATH_AUTO, data);

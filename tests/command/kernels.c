@@ -52,6 +52,7 @@ static void fill_one_stretch(int kind, uint64_t offset, uint64_t bytes)
     uint64_t around = offset + bytes + 16;
     assert_ok(pattern_poison(part(kind, 0, around)));
     assert_ok(pattern_fill(part(kind, offset, bytes), with));
+    assert_ok(weft_stream_synchronize(stream)); /* a pageable source may be read at once */
     test_copy(seen, memory[kind], around, stream);
     for (uint64_t i = 0; i < around; i++)
         assert_int_equal(seen[i], i - offset < bytes ? pattern_byte(with, i - offset) : 0xff);

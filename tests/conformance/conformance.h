@@ -25,6 +25,22 @@ void conformance_register(const char *name, group_kind kind, const struct CMUnit
 const char *test_backend(void);
 bool test_backend_is(const char *name);
 
+/* What a back end may lack. */
+typedef enum test_feature {
+    TEST_RECORDINGS,
+    TEST_POLLING_BARRIER,
+    TEST_SHARING,
+    TEST_PINNING,
+    TEST_TRANSFERS,
+    TEST_TRANSFER_KERNEL,
+    TEST_STREAM_WAITS
+} test_feature;
+
+bool test_has(test_feature feature);
+
+/* Skips the test, with the reason, if the feature is missing. Call it before making anything. */
+void test_require(test_feature feature);
+
 /* A context of that many logical devices, dealt round-robin from the physical ones. */
 weft_context *test_context(int devices);
 weft_context *test_context_with_timeout(int devices, double seconds);

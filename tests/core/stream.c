@@ -92,6 +92,7 @@ static void a_wait_has_a_deadline(void **state)
 static void a_recording_runs_only_when_replayed(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     weft_context *context = test_context(1);
     weft_stream *stream = test_stream(context, 0);
     weft_stream *side = test_stream(context, 0);

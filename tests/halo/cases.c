@@ -137,6 +137,8 @@ static void a_rank_that_runs_ahead_overwrites_nothing(void **state)
 static void a_recorded_step_replays(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
+    test_require(TEST_TRANSFER_KERNEL);
     rig rig = open_groups(4, 1, (int[]){4}, (int[]){1});
     weft_halo_options options = one_wide(1, 1);
     options.memory = WEFT_MEMORY_DEVICE;

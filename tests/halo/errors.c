@@ -82,12 +82,13 @@ static void bad_calls_are_refused(void **state)
 static void a_missing_neighbour_leaves_a_lasting_error(void **state)
 {
     (void)state;
+    test_require(TEST_STREAM_WAITS);
     weft_context *context = test_context_with_timeout(1, 2);
     void *cells = test_allocate(context, WEFT_MEMORY_DEVICE, 0, 512);
     MPI_Barrier(MPI_COMM_WORLD);
     rig rig = rig_open_with(context, MPI_COMM_WORLD, NULL);
     description asked = plain();
-    asked.options.path = WEFT_PATH_IPC;
+    asked.options.path = rig_path_near(&rig, WEFT_PATH_IPC);
     weft_halo *halo = NULL;
     assert_ok(create(&rig, asked, &halo));
     if (rig.rank != 3)
@@ -146,6 +147,7 @@ static void a_plan_outlives_its_destroy_while_it_is_queued(void **state)
 static void live_work_cannot_follow_a_stream_that_is_recording(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     rig rig = rig_open();
     region cells = rig_allocate(&rig, WEFT_MEMORY_DEVICE, 512);
     weft_stream *other = test_stream(rig.context, 0);

@@ -108,6 +108,7 @@ static void a_pass_sees_what_other_devices_wrote_in_the_one_before(void **state)
 static void passes_on_two_streams_of_a_recording_follow_each_other(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     weft_context *context = test_context(2);
     weft_stream *streams[] = {test_stream(context, 0), test_stream(context, 1)};
     weft_barrier *both = NULL;
@@ -137,6 +138,7 @@ static void passes_on_two_streams_of_a_recording_follow_each_other(void **state)
 static void a_live_pass_is_refused_until_the_recording_ends(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     weft_context *context = test_context(1);
     weft_stream *recorded = test_stream(context, 0);
     weft_stream *live = test_stream(context, 0);
@@ -162,6 +164,7 @@ static void a_live_pass_is_refused_until_the_recording_ends(void **state)
 static void a_recorded_pass_replays_on_new_data(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     weft_context *context = test_context(2);
     weft_stream *stream = test_stream(context, 0);
     for (uint64_t failing = 0; failing <= 8; failing += 8) {

@@ -55,6 +55,8 @@ static void nobody_passes_before_the_slowest_stream(void **state)
 static void can_be_replayed_on_a_node(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
+    test_require(TEST_TRANSFER_KERNEL);
     rig rig = rig_open();
     weft_rank_barrier_options options = WEFT_INIT(weft_rank_barrier_options);
     options.recordable = true;
@@ -89,12 +91,13 @@ static void can_be_replayed_on_a_node(void **state)
 static void nobody_passes_if_one_rank_never_comes(void **state)
 {
     (void)state;
+    test_require(TEST_STREAM_WAITS);
     weft_context *context = test_context_with_timeout(1, 2);
     weft_stream_destroy(test_stream(context, 0));
     MPI_Barrier(MPI_COMM_WORLD);
     rig rig = rig_open_with(context, MPI_COMM_WORLD, NULL);
     weft_rank_barrier_options options = WEFT_INIT(weft_rank_barrier_options);
-    options.recordable = rig.info.node_rank_count == rig.count;
+    options.recordable = rig.info.node_rank_count == rig.count && test_has(TEST_TRANSFER_KERNEL);
     weft_rank_barrier *barrier = NULL;
     assert_ok(weft_rank_barrier_create(rig.communicator, &options, &barrier));
     if (rig.rank) {

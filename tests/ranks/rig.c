@@ -2,6 +2,25 @@
 
 #include "kernels/kernels.h"
 
+static bool are_all_peers(const weft_context *context, MPI_Comm comm, int count)
+{
+    weft_device_info own = WEFT_INIT(weft_device_info);
+    assert_ok(weft_context_device_info(context, 0, &own));
+    int ordinals[WEFT_MAX_DEVICES];
+    MPI_Allgather(&own.ordinal, 1, MPI_INT, ordinals, 1, MPI_INT, comm);
+    weft_context_options options = WEFT_INIT(weft_context_options);
+    options.backend = test_backend();
+    options.devices = ordinals;
+    options.device_count = (size_t)count;
+    weft_context *all = NULL;
+    assert_ok(weft_context_create(&options, &all));
+    bool possible = true;
+    for (int pair = 0; possible && pair < count * count; pair++)
+        assert_ok(weft_context_peer_access(all, pair / count, pair % count, &possible));
+    weft_context_destroy(all);
+    return possible;
+}
+
 rig rig_open_with(weft_context *context, MPI_Comm comm, const weft_communicator_options *options)
 {
     rig made = {.context = context, .info = WEFT_INIT(weft_communicator_info)};
@@ -11,6 +30,7 @@ rig rig_open_with(weft_context *context, MPI_Comm comm, const weft_communicator_
     made.stream = test_stream(context, 0);
     made.rank = made.info.rank;
     made.count = made.info.rank_count;
+    made.all_peers = are_all_peers(context, comm, made.count);
     return made;
 }
 
@@ -38,10 +58,18 @@ bool rig_has_path(const rig *rig, weft_path path, weft_memory_kind one, weft_mem
     int on_device = (one == WEFT_MEMORY_DEVICE) + (other == WEFT_MEMORY_DEVICE);
     bool one_node = rig->info.node_rank_count == rig->count;
     if (path == WEFT_PATH_IPC || path == WEFT_PATH_IPC_HOST)
-        return one_node && on_device == 2;
+        return one_node && on_device == 2 && rig->all_peers && test_has(TEST_SHARING) &&
+               test_has(path == WEFT_PATH_IPC ? TEST_TRANSFER_KERNEL : TEST_PINNING);
     if (path == WEFT_PATH_MPI)
         return !on_device || rig->info.gpu_aware_mpi;
-    return one_node || path != WEFT_PATH_SHM;
+    return path != WEFT_PATH_SHM || (one_node && (!on_device || test_has(TEST_PINNING)));
+}
+
+weft_path rig_path_near(const rig *rig, weft_path path)
+{
+    while (!rig_has_path(rig, path, WEFT_MEMORY_DEVICE, WEFT_MEMORY_DEVICE))
+        path++;
+    return path;
 }
 
 region rig_allocate(const rig *rig, weft_memory_kind kind, uint64_t bytes)

@@ -13,6 +13,7 @@ typedef struct rig {
     weft_communicator_info info;
     weft_stream *stream;
     int rank, count;
+    bool all_peers; /* every rank's device can address every other's memory */
 } rig;
 
 /* On MPI_COMM_WORLD. */
@@ -28,6 +29,9 @@ void rig_close(rig *rig);
 
 /* Whether `path` can join ends of those kinds on this machine. */
 bool rig_has_path(const rig *rig, weft_path path, weft_memory_kind one, weft_memory_kind other);
+
+/* `path` if it can join device memory here, and else the next that can. */
+weft_path rig_path_near(const rig *rig, weft_path path);
 
 region rig_allocate(const rig *rig, weft_memory_kind kind, uint64_t bytes);
 void rig_free(const rig *rig, region freed);
