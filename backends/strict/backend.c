@@ -55,7 +55,7 @@ static void fill_table(void)
                            .halo = &strict_halo,
                            .tensor = &tensor};
     if (settings->failing_call)
-        strict_fail_call(settings->failing_call, false);
+        strict_fail_call(settings->failing_call);
 }
 
 const weft_backend *weft_backend_entry(void)

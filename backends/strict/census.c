@@ -21,7 +21,6 @@ static const char *const NAMES[STRICT_RESOURCES] = {
 };
 
 static atomic_long counts[STRICT_RESOURCES];
-static strict_census excused;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *objects;
 
@@ -97,15 +96,10 @@ bool strict_find_leaks(const strict_census *before, char *text, size_t bytes)
     return text[0] != '\0';
 }
 
-void strict_excuse_leaks(void)
-{
-    excused = strict_take_census();
-}
-
 __attribute__((destructor)) static void report_leaks(void)
 {
     char text[WEFT_MESSAGE_BYTES];
-    if (!strict_find_leaks(&excused, text, sizeof text))
+    if (!strict_find_leaks(&(strict_census){0}, text, sizeof text))
         return;
     fprintf(stderr, "strict: leaked %s\n", text);
     fflush(NULL);

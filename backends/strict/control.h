@@ -32,10 +32,10 @@ WEFT_API int strict_select(int ordinal);
 WEFT_API _Noreturn void strict_violation(const char *format, ...)
     __attribute__((format(printf, 1, 2)));
 
-/* Makes the nth call from now fail, counting from 1, or none for 0. If `for_good`, all later calls
- * fail too, as on a lost device. A run of queries counts as one call. Returns the name of the call
- * that the last such request made fail, or NULL if it was never reached. */
-WEFT_API const char *strict_fail_call(uint64_t nth, bool for_good);
+/* Makes the nth call from now fail, counting from 1, or none for 0. A run of queries counts as one
+ * call. Returns the name of the call that the last such request made fail, or NULL if it was never
+ * reached. */
+WEFT_API const char *strict_fail_call(uint64_t nth);
 
 typedef enum strict_resource {
     STRICT_DEVICE_MEMORY,
@@ -59,8 +59,5 @@ WEFT_API strict_census strict_take_census(void);
 /* Whether more exists now than `before`; `text` then lists it. A process that exits with anything
  * left prints the list, and fails. */
 WEFT_API bool strict_find_leaks(const strict_census *before, char *text, size_t bytes);
-
-/* For a test that leaves things behind on purpose: what exists now is no leak at exit. */
-WEFT_API void strict_excuse_leaks(void);
 
 #endif

@@ -8,7 +8,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t calls_left;
-static bool fails_for_good, is_querying;
+static bool is_querying;
 static const char *failed_call;
 
 void strict_violation(const char *format, ...)
@@ -22,12 +22,11 @@ void strict_violation(const char *format, ...)
     abort();
 }
 
-const char *strict_fail_call(uint64_t nth, bool for_good)
+const char *strict_fail_call(uint64_t nth)
 {
     pthread_mutex_lock(&lock);
     const char *failed = failed_call;
     calls_left = nth;
-    fails_for_good = for_good;
     is_querying = false;
     failed_call = NULL;
     pthread_mutex_unlock(&lock);
@@ -43,9 +42,8 @@ static weft_status count(const char *name, bool is_query)
     bool is_due = counts && calls_left && !--calls_left;
     if (is_due)
         failed_call = name;
-    bool fails = is_due || (failed_call && fails_for_good);
     pthread_mutex_unlock(&lock);
-    return fails ? WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: " STRICT_PLANTED, name) : WEFT_SUCCESS;
+    return is_due ? WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: " STRICT_PLANTED, name) : WEFT_SUCCESS;
 }
 
 weft_status strict_count_call(const char *name)

@@ -170,7 +170,9 @@ static void threads_use_their_own_channels(void **state)
     strand strands[THREADS];
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        weft_path path = i == 0 && rig.info.mpi_in_background ? WEFT_PATH_MPI : WEFT_PATH_SHM;
+        bool has_shm = rig_has_path(&rig, WEFT_PATH_SHM, WEFT_MEMORY_HOST, WEFT_MEMORY_HOST);
+        bool by_mpi = (i == 0 && rig.info.mpi_in_background) || !has_shm;
+        weft_path path = by_mpi ? WEFT_PATH_MPI : WEFT_PATH_SHM;
         region word = {.bytes = sizeof(uint64_t), .kind = WEFT_MEMORY_HOST};
         weft_channel_options options[] = {rig_end(WEFT_SEND, after(&rig), path, word, false),
                                           rig_end(WEFT_RECEIVE, before(&rig), path, word, false)};

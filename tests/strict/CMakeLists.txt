@@ -4,10 +4,27 @@ weft_add_plugin(weft-test-strict test_kernels.c)
 weft_use_test_kernels(weft-test-strict)
 target_link_libraries(weft-test-strict PRIVATE weft-strict)
 
-weft_add_plugin(weft-tool-strict pattern.c)
+weft_add_plugin(weft-tool-strict tool_kernels.c)
 target_include_directories(weft-tool-strict PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/tool)
 target_link_libraries(weft-tool-strict PRIVATE weft weft-strict)
 
 target_sources(weft-conformance PRIVATE mpi.c)
 target_link_libraries(weft-conformance PRIVATE weft-strict)
 add_dependencies(weft-conformance weft-tool-strict)
+
+# Whoever links this also links the library, or its objects.
+add_library(weft-workloads STATIC
+  workloads/barrier.c workloads/channel.c workloads/context.c workloads/halo.c workloads/list.c
+  workloads/pipeline.c workloads/tensor.c workloads/workbench.c)
+target_include_directories(weft-workloads PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(weft-workloads PUBLIC MPI::MPI_C)
+
+add_executable(weft-sweep sweep/host.c sweep/main.c sweep/trial.c
+  $<TARGET_OBJECTS:weft> $<TARGET_OBJECTS:weft-mpi>)
+target_link_libraries(weft-sweep PRIVATE
+  weft-workloads weft-strict $<TARGET_PROPERTY:weft,LINK_LIBRARIES>)
+target_compile_definitions(weft-sweep PRIVATE PLUGIN_DIRECTORY="$<TARGET_FILE_DIR:weft-strict>")
+foreach(call malloc calloc realloc posix_memalign free mmap munmap memfd_create pthread_create
+        pthread_join)
+  target_link_options(weft-sweep PRIVATE LINKER:--wrap=${call})
+endforeach()

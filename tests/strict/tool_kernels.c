@@ -1,8 +1,9 @@
-/* The command's pattern kernels on the strict back end, which the tests between ranks use. */
+/* The command's shared kernels on the strict back end, which the tests between ranks use. */
 #include "kernels/plugin.h"
 #include "strict/launch.h"
 
 #include <string.h>
+#include <unistd.h>
 
 typedef struct pattern_task {
     region where;
@@ -63,6 +64,23 @@ static weft_status compare(region found, pattern expected, uint64_t *first)
     return launch(run_compare, (pattern_task){found, expected, first});
 }
 
+static void run_hold(void *argument)
+{
+    enum { NAP_MICROSECONDS = 1000 };
+    const gate_wait *wait = argument;
+    gate_words *words = strict_reach(wait->words, sizeof *words);
+    long naps = (long)(wait->seconds * 1e6 / NAP_MICROSECONDS);
+    for (; naps >= 0 && __atomic_load_n(&words->openings, __ATOMIC_ACQUIRE) == wait->closed_at; naps--)
+        usleep(NAP_MICROSECONDS);
+    if (naps < 0)
+        __atomic_store_n(&words->expired, 1, __ATOMIC_RELEASE);
+}
+
+static weft_status hold(gate_wait wait, weft_stream *stream)
+{
+    return launch_on_its_device(stream, run_hold, &wait, sizeof wait);
+}
+
 static void attach(failure_reporter *report)
 {
     (void)report;
@@ -77,3 +95,4 @@ static weft_status preload(int ordinal)
 WEFT_API const plugin_calls plugin_entry = {.attach = attach, .preload = preload};
 WEFT_API const pattern_kernels pattern_gpu_kernels = {
     .fill = fill, .increment = increment, .compare = compare};
+WEFT_API const gate_kernels gate_gpu_kernels = {.hold = hold};

@@ -1,0 +1,134 @@
+#include "strict/sweep/trial.h"
+
+#include "core/wait.h"
+#include "strict/control.h"
+#include "strict/sweep/host.h"
+#include "strict/workloads/parts.h"
+#include "transport/communicator.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* For all that comes before and after the workload. */
+static const double PATIENT_SECONDS = 60;
+
+/* Not one of the context's, so a call that leaves any of those current is noticed. */
+enum { CURRENT_DEVICE = 0 };
+
+typedef struct holdings {
+    strict_census device;
+    host_census host;
+} holdings;
+
+static holdings count_holdings(void)
+{
+    return (holdings){strict_take_census(), host_take_census()};
+}
+
+static void complain(outcome *seen, const char *what, const char *detail)
+{
+    if (!seen->complaint[0])
+        snprintf(seen->complaint, sizeof seen->complaint, "%s%s", what, detail);
+}
+
+static void check_holdings(const holdings *before, const char *what, outcome *seen)
+{
+    char leaks[TEXT_BYTES / 2];
+    if (strict_find_leaks(&before->device, leaks, sizeof leaks))
+        complain(seen, what, leaks);
+    const char *leak = host_find_leak(&before->host);
+    if (leak)
+        complain(seen, what, leak);
+}
+
+static weft_context *open_context(const trial *asked)
+{
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    weft_context_options options = WEFT_INIT(weft_context_options);
+    options.backend = asked->backend;
+    options.devices = (const int[BENCH_DEVICES]){rank + 1, rank + 2, rank + 3};
+    options.device_count = asked->load->primitive->between_ranks ? 1 : BENCH_DEVICES;
+    options.timeout = PATIENT_SECONDS;
+    weft_context *context = NULL;
+    insist(weft_context_create(&options, &context));
+    return context;
+}
+
+/* Peers of a failed rank may wait out the timeout, hundreds of times in a sweep. It is short only
+ * during the workload, which the public API has no way to ask for. */
+static void set_timeout(const workbench *bench, double seconds)
+{
+    if (!bench->communicator)
+        return;
+    MPI_Barrier(MPI_COMM_WORLD);
+    pthread_mutex_lock(&bench->communicator->engine.lock);
+    bench->context->timeout = seconds;
+    bench->communicator->polling.nanoseconds = weft_nanoseconds(seconds);
+    pthread_mutex_unlock(&bench->communicator->engine.lock);
+}
+
+static const char *plant(fault_kind kind, uint64_t nth)
+{
+    return kind == FAULT_CALL ? strict_fail_call(nth) : host_fail_allocation(nth);
+}
+
+static void live(const trial *asked, workbench *bench, outcome *seen)
+{
+    const primitive *used = asked->load->primitive;
+    bool suffers = asked->on_all_ranks || bench->rank == bench->rank_count - 1;
+    plant(asked->kind, suffers ? asked->nth : 0);
+    seen->status = used->create(bench);
+    seen->created = seen->status == WEFT_SUCCESS;
+    if (seen->created)
+        seen->status = used->run(bench);
+    if (seen->status != WEFT_SUCCESS)
+        snprintf(seen->message, sizeof seen->message, "%s",
+                 bench->callback_cause[0] ? bench->callback_cause : weft_error_message());
+    used->destroy(bench);
+    const char *failed = plant(asked->kind, 0);
+    snprintf(seen->failed_call, sizeof seen->failed_call, "%s", failed ? failed : "");
+}
+
+static void live_and_check(const trial *asked, workbench *bench, outcome *seen)
+{
+    set_timeout(bench, asked->timeout);
+    live(asked, bench, seen);
+    set_timeout(bench, PATIENT_SECONDS);
+    if (seen->status == WEFT_SUCCESS && !asked->load->primitive->is_right(bench))
+        complain(seen, "it succeeded, with wrong data", "");
+    /* Nothing can make a device current again if that is the call that fails. */
+    if (strict_select(CURRENT_DEVICE) != CURRENT_DEVICE && !strstr(seen->failed_call, "selecting"))
+        complain(seen, "the current device has changed", "");
+}
+
+static weft_status open_communicator(workbench *bench)
+{
+    weft_communicator_options options = WEFT_INIT(weft_communicator_options);
+    options.time_sliced = bench->form.time_sliced ? WEFT_YES : WEFT_DETECT;
+    return weft_communicator_create(bench->context, 0, MPI_COMM_WORLD, &options,
+                                    &bench->communicator);
+}
+
+/* A context frees what is left of its memory, so a plan's leaks are looked for before that. */
+outcome trial_run(const trial *asked)
+{
+    outcome seen = {0};
+    holdings at_first = count_holdings();
+    workbench bench = workbench_open(open_context(asked), asked->load);
+    holdings before_plan = count_holdings();
+    if (asked->load->primitive->between_ranks)
+        seen.status = open_communicator(&bench);
+    if (seen.status == WEFT_SUCCESS)
+        live_and_check(asked, &bench, &seen);
+    else
+        snprintf(seen.message, sizeof seen.message, "%s", weft_error_message());
+    weft_communicator_destroy(bench.communicator);
+    for (int i = 0; i < bench.stream_count; i++)
+        insist(weft_stream_synchronize(bench.streams[i]));
+    check_holdings(&before_plan, "the plan leaked ", &seen);
+    workbench_close(&bench);
+    weft_context_destroy(bench.context);
+    check_holdings(&at_first, "the context leaked ", &seen);
+    return seen;
+}

@@ -1,0 +1,110 @@
+/* A ring of channels, a rank barrier, and a communicator by itself. */
+#include "strict/workloads/parts.h"
+
+#include <weft/channel.h>
+#include <weft/rank_barrier.h>
+
+static weft_status create_ring(workbench *bench)
+{
+    weft_channel_options ends[2];
+    for (int sends = 0; sends < 2; sends++)
+        ends[sends] = (weft_channel_options){.size = sizeof *ends,
+                                             .direction = sends ? WEFT_SEND : WEFT_RECEIVE,
+                                             .peer = rank_along(bench, sends ? 1 : -1),
+                                             .bytes = BENCH_BYTES,
+                                             .memory = bench->form.memory,
+                                             .path = (weft_path)bench->form.method,
+                                             .recordable = bench->form.recorded};
+    ends[0].buffer = bench->form.registered ? bench->outputs[0] : NULL;
+    weft_channel *channels[2] = {NULL};
+    STEP(weft_channel_create(bench->communicator, 2, ends, channels));
+    bench->plans[0] = channels[0];
+    bench->plans[1] = channels[1];
+    return WEFT_SUCCESS;
+}
+
+static weft_status enqueue_ring(workbench *bench)
+{
+    return weft_channel_group(
+        2, (weft_channel *[]){bench->plans[0], bench->plans[1]},
+        (void *[]){bench->outputs[0], bench->inputs[0]},
+        stream_of(bench));
+}
+
+static weft_status run_ring(workbench *bench)
+{
+    return enqueue_and_wait(bench, enqueue_ring);
+}
+
+static void destroy_ring(workbench *bench)
+{
+    drop_recording(bench);
+    for (int i = 0; i < 2; i++) {
+        weft_channel_destroy(bench->plans[i]);
+        bench->plans[i] = NULL;
+    }
+}
+
+static bool has_arrived(workbench *bench)
+{
+    return output_is_input(bench, 0, BENCH_DOUBLES, rank_along(bench, -1));
+}
+
+static weft_status create_barrier(workbench *bench)
+{
+    weft_rank_barrier_options options = WEFT_INIT(weft_rank_barrier_options);
+    options.path = (weft_path)bench->form.method;
+    options.recordable = bench->form.recorded;
+    weft_rank_barrier *barrier = NULL;
+    STEP(weft_rank_barrier_create(bench->communicator, &options, &barrier));
+    bench->plans[0] = barrier;
+    return WEFT_SUCCESS;
+}
+
+static weft_status enqueue_barrier(workbench *bench)
+{
+    return weft_rank_barrier_enqueue(bench->plans[0], stream_of(bench));
+}
+
+static weft_status run_barrier(workbench *bench)
+{
+    return enqueue_and_wait(bench, enqueue_barrier);
+}
+
+static void destroy_barrier(workbench *bench)
+{
+    drop_recording(bench);
+    weft_rank_barrier_destroy(bench->plans[0]);
+    bench->plans[0] = NULL;
+}
+
+/* The last two move no data. */
+static bool is_untouched(workbench *bench)
+{
+    return output_is_input(bench, 0, 0, 0);
+}
+
+static weft_status create_communicator(workbench *bench)
+{
+    weft_communicator *communicator = NULL;
+    STEP(weft_communicator_create(bench->context, 0, MPI_COMM_WORLD, NULL, &communicator));
+    bench->plans[0] = communicator;
+    return WEFT_SUCCESS;
+}
+
+static weft_status describe_communicator(workbench *bench)
+{
+    weft_communicator_info info = WEFT_INIT(weft_communicator_info);
+    return weft_communicator_get_info(bench->plans[0], &info);
+}
+
+static void destroy_communicator(workbench *bench)
+{
+    weft_communicator_destroy(bench->plans[0]);
+    bench->plans[0] = NULL;
+}
+
+const primitive CHANNEL = {true, create_ring, run_ring, destroy_ring, has_arrived};
+const primitive RANK_BARRIER = {true, create_barrier, run_barrier, destroy_barrier, is_untouched};
+const primitive COMMUNICATOR = {true, create_communicator, describe_communicator,
+                                destroy_communicator, is_untouched};
