@@ -32,8 +32,8 @@ WEFT_API int strict_select(int ordinal);
 WEFT_API _Noreturn void strict_violation(const char *format, ...)
     __attribute__((format(printf, 1, 2)));
 
-/* Makes the nth call from now fail, counting from 1, or none for 0. A run of queries counts as one
- * call. Returns the name of the call that the last such request made fail, or NULL if it was never
+/* Makes the nth call from now fail, counting from 1, or none for 0. The polls of one wait count as
+ * one call. Returns the name of the call that the last such request made fail, or NULL if it was never
  * reached. */
 WEFT_API const char *strict_fail_call(uint64_t nth);
 

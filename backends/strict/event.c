@@ -41,10 +41,7 @@ static weft_status record(weft_native event, weft_native stream)
 
 static weft_status query(weft_native event, bool *done)
 {
-    const char *name = "asking about an event";
-    WEFT_TRY(strict_count_query(name));
-    WEFT_TRY(strict_refuse_if_thread_records(name));
-    return weft_cpu_events.query(strict_inner(find(event)), done);
+    return strict_query("asking about an event", weft_cpu_events.query, find(event), done);
 }
 
 static weft_status elapsed(weft_native start, weft_native stop, double *seconds)

@@ -8,7 +8,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t calls_left;
-static bool is_querying;
+static bool is_polling; /* the last call was a query, of work that was not done */
 static const char *failed_call;
 
 void strict_violation(const char *format, ...)
@@ -27,19 +27,18 @@ const char *strict_fail_call(uint64_t nth)
     pthread_mutex_lock(&lock);
     const char *failed = failed_call;
     calls_left = nth;
-    is_querying = false;
+    is_polling = false;
     failed_call = NULL;
     pthread_mutex_unlock(&lock);
     return failed;
 }
 
 /* How often a wait polls depends on timing, which would give each run other numbers. */
-static weft_status count(const char *name, bool is_query)
+static weft_status count(const char *name, bool is_query, bool is_done)
 {
     pthread_mutex_lock(&lock);
-    bool counts = !(is_query && is_querying);
-    is_querying = is_query;
-    bool is_due = counts && calls_left && !--calls_left;
+    bool is_due = !(is_query && is_polling) && calls_left && !--calls_left;
+    is_polling = is_query && !is_done && !is_due;
     if (is_due)
         failed_call = name;
     pthread_mutex_unlock(&lock);
@@ -48,10 +47,16 @@ static weft_status count(const char *name, bool is_query)
 
 weft_status strict_count_call(const char *name)
 {
-    return count(name, false);
+    return count(name, false, false);
 }
 
-weft_status strict_count_query(const char *name)
+weft_status strict_query(const char *name, weft_status (*query)(weft_native, bool *),
+                         const strict_object *object, bool *done)
 {
-    return count(name, true);
+    bool is_done = false;
+    WEFT_TRY(strict_refuse_if_thread_records(name));
+    WEFT_TRY(query(strict_inner(object), &is_done));
+    WEFT_TRY(count(name, true, is_done));
+    *done = is_done;
+    return WEFT_SUCCESS;
 }

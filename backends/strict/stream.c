@@ -130,10 +130,8 @@ static void destroy(weft_native native)
 
 static weft_status query(weft_native stream, bool *idle)
 {
-    const char *name = "asking about a stream";
-    WEFT_TRY(strict_count_query(name));
-    WEFT_TRY(strict_refuse_if_thread_records(name));
-    return weft_cpu_streams.query(strict_inner(&strict_find_stream(stream)->object), idle);
+    return strict_query("asking about a stream", weft_cpu_streams.query,
+                        &strict_find_stream(stream)->object, idle);
 }
 
 static weft_status wait_for(weft_native stream, weft_native event)

@@ -37,12 +37,6 @@ typedef struct strict_settings {
 /* From the WEFT_STRICT_* variables, which are read once. */
 const strict_settings *strict_get_settings(void);
 
-/* ---- faults.c ---- */
-
-/* Every slot that can fail starts with one of these. The call fails if its turn has come. */
-weft_status strict_count_call(const char *name);
-weft_status strict_count_query(const char *name);
-
 /* ---- census.c ---- */
 
 void strict_tally(strict_resource resource, int change);
@@ -61,6 +55,13 @@ void strict_retire(strict_object *object);
 /* The live object of a handle. Anything else is a violation, and so is another device than the one
  * that it was made on, unless `ordinal` is negative. */
 strict_object *strict_find_object(strict_resource kind, const void *handle, int ordinal);
+
+/* ---- faults.c ---- */
+
+/* Every slot that can fail calls one of these, and fails if its turn has come. */
+weft_status strict_count_call(const char *name);
+weft_status strict_query(const char *name, weft_status (*query)(weft_native, bool *),
+                         const strict_object *object, bool *done);
 
 /* ---- devices.c ---- */
 

@@ -87,11 +87,10 @@ void weft_barrier_destroy(weft_barrier *barrier)
 {
     if (!barrier)
         return;
-    bool relays_idle = weft_team_release(&barrier->relays);
+    weft_team_release(&barrier->relays, barrier->alarm);
     for (size_t group = 0; barrier->relay_streams && group < barrier->team.group_count; group++)
         weft_stream_destroy(barrier->relay_streams[group]);
-    if (!weft_team_release(&barrier->team) || !relays_idle)
-        weft_alarm_orphan(barrier->alarm);
+    weft_team_release(&barrier->team, barrier->alarm);
     weft_alarm_destroy(barrier->alarm);
     free(barrier->relay_streams);
     free(barrier->phases);

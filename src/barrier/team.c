@@ -28,7 +28,7 @@ static weft_status add_member(weft_team *team, weft_stream *stream)
     size_t index = team->count++;
     size_t group = weft_team_find_group(team, stream->device);
     if (group == team->group_count)
-        team->groups[team->group_count++] = (weft_group){index, index};
+        team->groups[team->group_count++] = (weft_group){.first = index, .last = index};
     weft_member *member = &team->members[index];
     *member = (weft_member){.stream = stream, .group = group, .previous = team->groups[group].last};
     team->groups[group].last = index;
@@ -77,8 +77,10 @@ weft_status weft_team_prepare_polling(weft_team *team, const weft_alarm *alarm)
     size_t count = team->group_count;
     if (count == 1)
         return WEFT_SUCCESS;
-    for (size_t group = 0; group < count; group++)
+    for (size_t group = 0; group < count; group++) {
         WEFT_TRY(load_kernels(team, first_stream(team, group)));
+        WEFT_TRY(weft_stream_follow(&team->groups[group].polling, NULL, first_stream(team, group)));
+    }
     void *memory = NULL;
     WEFT_TRY(weft_memory_allocate(team->context, WEFT_MEMORY_PINNED, first_stream(team, 0)->device,
                                   count * (sizeof *team->counters + sizeof(int)), &memory));
@@ -98,16 +100,14 @@ weft_status weft_team_prepare_polling(weft_team *team, const weft_alarm *alarm)
     return WEFT_SUCCESS;
 }
 
-bool weft_team_release(weft_team *team)
+void weft_team_release(weft_team *team, weft_alarm *alarm)
 {
-    bool idle = true;
-    for (size_t group = 0; team->counters && idle && group < team->group_count; group++)
-        idle = weft_stream_drain(first_stream(team, group)) != WEFT_ERROR_TIMEOUT;
-    if (idle)
+    for (size_t group = 0; group < team->group_count; group++)
+        weft_alarm_finish_stream(alarm, &team->groups[group].polling);
+    if (!weft_alarm_is_orphaned(alarm))
         weft_memory_free(team->context, team->counters);
     for (size_t i = 0; i < team->count; i++)
         weft_event_destroy(team->members[i].event);
     free(team->members);
     free(team->groups);
-    return idle;
 }

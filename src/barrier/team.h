@@ -16,6 +16,7 @@ typedef struct weft_member {
 /* The members on one device. */
 typedef struct weft_group {
     size_t first, last;
+    weft_stream *polling; /* held: the first member's stream, if kernels poll on it */
 } weft_group;
 
 typedef struct weft_team {
@@ -40,9 +41,8 @@ weft_status weft_team_make_junction(weft_team *team, size_t member);
 /* Gives the team counters, if it spans several devices. */
 weft_status weft_team_prepare_polling(weft_team *team, const weft_alarm *alarm);
 
-/* False if kernels are still queued at the timeout. The counters are then left to them, and the
- * alarm must be too. */
-bool weft_team_release(weft_team *team);
+/* Waits for the kernels that poll. If that orphans the alarm, the counters are left to them. */
+void weft_team_release(weft_team *team, weft_alarm *alarm);
 
 /* The group on `device`, or `group_count` if there is none. */
 size_t weft_team_find_group(const weft_team *team, int device);

@@ -30,10 +30,6 @@ static weft_status open_lane(weft_pipeline *pipeline, weft_lane *lane, int devic
 {
     weft_context *context = pipeline->context;
     lane->device = device;
-    if (pipeline->info.device_bytes > context->devices[device].memory_bytes)
-        return WEFT_FAIL(
-            WEFT_ERROR_MEMORY, "the pipeline needs %" PRIu64 " bytes, and device %d has %" PRIu64,
-            pipeline->info.device_bytes, device, context->devices[device].memory_bytes);
     void *ring = NULL;
     WEFT_TRY(weft_memory_allocate(context, WEFT_MEMORY_DEVICE, device, pipeline->info.device_bytes,
                                   &ring));
@@ -57,18 +53,47 @@ static weft_status open_slot(weft_pipeline *pipeline, size_t index)
     return weft_event_create(pipeline->context, device, WEFT_EVENT_ORDERING, &slot->downloaded);
 }
 
-static weft_status open_lanes(weft_pipeline *pipeline, const weft_pipeline_options *options)
+/* The device of each lane. */
+typedef struct device_list {
+    const int *devices; /* NULL for all of the context's */
+    size_t count;
+} device_list;
+
+static int device_at(device_list list, size_t lane)
 {
-    size_t listed = options->device_count;
-    size_t lanes = listed ? listed : (size_t)pipeline->context->device_count;
-    pipeline->lanes = calloc(lanes, sizeof *pipeline->lanes);
-    pipeline->slots = calloc(lanes * pipeline->shape.depth, sizeof *pipeline->slots);
+    return list.devices ? list.devices[lane] : (int)lane;
+}
+
+/* Logical devices that are one GPU share its memory, as all of the CPU's do. */
+static weft_status check_fit(const weft_pipeline *pipeline, device_list list)
+{
+    const weft_device_info *devices = pipeline->context->devices;
+    for (size_t lane = 0; lane < list.count; lane++) {
+        const weft_device_info *own = &devices[device_at(list, lane)];
+        uint64_t sharers = 1;
+        for (size_t other = 0; other < list.count; other++)
+            sharers += other != lane &&
+                       (!own->is_gpu || devices[device_at(list, other)].ordinal == own->ordinal);
+        if (pipeline->info.device_bytes > own->memory_bytes / sharers)
+            return WEFT_FAIL(WEFT_ERROR_MEMORY,
+                             "the pipeline needs %" PRIu64 " bytes, and device %d has %" PRIu64 "%s",
+                             pipeline->info.device_bytes, device_at(list, lane),
+                             own->memory_bytes / sharers,
+                             sharers > 1 ? " as its share of the memory" : "");
+    }
+    return WEFT_SUCCESS;
+}
+
+static weft_status open_lanes(weft_pipeline *pipeline, device_list list)
+{
+    pipeline->lanes = calloc(list.count, sizeof *pipeline->lanes);
+    pipeline->slots = calloc(list.count * pipeline->shape.depth, sizeof *pipeline->slots);
     if (!pipeline->lanes || !pipeline->slots)
         return WEFT_FAIL_MEMORY();
-    pipeline->lane_count = lanes;
-    pipeline->slot_count = lanes * pipeline->shape.depth;
-    for (size_t i = 0; i < lanes; i++)
-        WEFT_TRY(open_lane(pipeline, &pipeline->lanes[i], listed ? options->devices[i] : (int)i));
+    pipeline->lane_count = list.count;
+    pipeline->slot_count = list.count * pipeline->shape.depth;
+    for (size_t i = 0; i < list.count; i++)
+        WEFT_TRY(open_lane(pipeline, &pipeline->lanes[i], device_at(list, i)));
     for (size_t i = 0; i < pipeline->slot_count; i++)
         WEFT_TRY(open_slot(pipeline, i));
     return WEFT_SUCCESS;
@@ -86,9 +111,13 @@ static weft_status plan(weft_pipeline *pipeline, const weft_pipeline_options *op
     pipeline->info.max_chunk_elements = shape->capacity;
     pipeline->info.device_bytes = shape->depth * pipeline->device_slot.bytes;
     pipeline->info.depth = (int)shape->depth;
-    WEFT_TRY(open_lanes(pipeline, options));
-    return weft_alarm_create(pipeline->context, pipeline->lanes[0].device,
-                             "a pipeline waited for device", &pipeline->alarm);
+    device_list list = {options->devices, options->device_count};
+    if (!list.count)
+        list = (device_list){NULL, (size_t)pipeline->context->device_count};
+    WEFT_TRY(check_fit(pipeline, list));
+    WEFT_TRY(weft_alarm_create(pipeline->context, device_at(list, 0),
+                               "a pipeline waited for device", &pipeline->alarm));
+    return open_lanes(pipeline, list);
 }
 
 weft_status weft_pipeline_create(weft_context *context, const weft_pipeline_options *options,
@@ -112,31 +141,26 @@ weft_status weft_pipeline_create(weft_context *context, const weft_pipeline_opti
     return status;
 }
 
-/* False if work is still queued at the timeout. */
-static bool close_streams(const weft_lane *lane)
+/* An orphan's rings are left for the context to free. */
+static void close_lane(const weft_pipeline *pipeline, weft_lane *lane)
 {
-    weft_stream *streams[] = {lane->upload, lane->compute[0], lane->compute[1], lane->download};
-    bool idle = true;
-    for (size_t i = 0; i < sizeof streams / sizeof(weft_stream *); i++) {
-        idle = idle && (!streams[i] || weft_stream_drain(streams[i]) != WEFT_ERROR_TIMEOUT);
-        weft_stream_destroy(streams[i]);
-    }
-    return idle;
+    weft_stream **streams[] = {&lane->upload, &lane->compute[0], &lane->compute[1], &lane->download};
+    for (size_t i = 0; i < sizeof streams / sizeof *streams; i++)
+        weft_alarm_finish_stream(pipeline->alarm, streams[i]);
+    if (weft_alarm_is_orphaned(pipeline->alarm))
+        lane->pinned_ring = NULL;
+    else
+        weft_memory_free(pipeline->context, lane->ring);
+    for (int kind = 0; kind < WEFT_PASS_KINDS; kind++)
+        weft_event_destroy(lane->fences[kind]);
 }
 
 void weft_pipeline_destroy(weft_pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    for (weft_lane *lane = pipeline->lanes; lane < pipeline->lanes + pipeline->lane_count; lane++) {
-        /* Rings that are still in use are left for the context to free. */
-        if (close_streams(lane))
-            weft_memory_free(pipeline->context, lane->ring);
-        else
-            lane->pinned_ring = NULL;
-        for (int kind = 0; kind < WEFT_PASS_KINDS; kind++)
-            weft_event_destroy(lane->fences[kind]);
-    }
+    for (size_t i = 0; i < pipeline->lane_count; i++)
+        close_lane(pipeline, &pipeline->lanes[i]);
     weft_staging_close(pipeline);
     for (weft_slot *slot = pipeline->slots; slot < pipeline->slots + pipeline->slot_count; slot++) {
         weft_event_destroy(slot->uploaded);

@@ -7,7 +7,9 @@
 #include "pipeline/crew.h"
 #include "pipeline/layout.h"
 
-/* Live work and recorded work can't wait for each other's events, so each has its own. */
+/* Passes follow each other by fences, and not by weft_stream_follow: that orders nothing inside a
+ * recording, and would make a pass wait for the application's later work on the last one's stream.
+ * Live work and recorded work can't wait for each other's events, so each has its own. */
 typedef enum weft_pass_kind { WEFT_PASS_LIVE, WEFT_PASS_RECORDED, WEFT_PASS_KINDS } weft_pass_kind;
 
 typedef struct weft_lane {
