@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 static weft_backend_memory memory;
+static weft_backend_sharing sharing;
 static weft_backend_barrier barrier;
 static weft_backend_transfer transfer;
 static struct weft_backend_tensor tensor;
@@ -15,6 +16,7 @@ static weft_backend table;
 static void fill_parts(const bool *lacks)
 {
     memory = strict_memory;
+    sharing = strict_sharing;
     barrier = strict_barrier;
     transfer = strict_transfer;
     tensor = strict_tensor;
@@ -22,6 +24,8 @@ static void fill_parts(const bool *lacks)
         memory.pin = NULL;
         memory.unpin = NULL;
     }
+    if (lacks[STRICT_COHERENT])
+        sharing.allocate_coherent = NULL;
     if (lacks[STRICT_JUNCTION])
         barrier.junction = NULL;
     if (lacks[STRICT_TRANSFER_KERNEL] || lacks[STRICT_AWAIT])
@@ -49,7 +53,7 @@ static void fill_table(void)
                            .streams = &strict_streams,
                            .events = &strict_events,
                            .recordings = lacks[STRICT_RECORDINGS] ? NULL : &strict_recordings,
-                           .sharing = lacks[STRICT_SHARING] ? NULL : &strict_sharing,
+                           .sharing = lacks[STRICT_SHARING] ? NULL : &sharing,
                            .barrier = lacks[STRICT_BARRIER] ? NULL : &barrier,
                            .transfer = lacks[STRICT_TRANSFER] ? NULL : &transfer,
                            .halo = &strict_halo,

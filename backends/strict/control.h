@@ -9,6 +9,7 @@
 #include <weft/core.h>
 
 #define STRICT_MAX_DEVICES 32
+#define STRICT_NO_DEVICE (-1) /* current in a new thread, where it acts as device 0 */
 #define STRICT_FRESH_BYTE 0xff /* makes every floating-point type NaN */
 #define STRICT_FREED_BYTE 0xdd
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static _Thread_local int current;
+static _Thread_local int current = STRICT_NO_DEVICE;
 static atomic_uint enabled_peers[STRICT_MAX_DEVICES]; /* a bit for each */
 static atomic_uint loaded_sets[STRICT_MAX_DEVICES];
 
@@ -23,7 +23,7 @@ weft_status strict_enter_device(const char *name, int ordinal)
 
 int strict_current_device(void)
 {
-    return current;
+    return current == STRICT_NO_DEVICE ? 0 : current;
 }
 
 int strict_select(int ordinal)
@@ -77,7 +77,7 @@ static weft_status describe(int ordinal, weft_device_info *info)
 
 static weft_status select_device(int ordinal, int *previous)
 {
-    WEFT_TRY(strict_enter_device("selecting a device", ordinal));
+    WEFT_TRY(strict_enter_device("selecting a device", ordinal == STRICT_NO_DEVICE ? 0 : ordinal));
     *previous = strict_select(ordinal);
     return WEFT_SUCCESS;
 }

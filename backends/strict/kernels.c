@@ -41,7 +41,7 @@ static void run_arrival(void *argument)
 static void run_poll(void *argument)
 {
     weft_barrier_poll *poll = argument;
-    poll->counters = strict_reach(poll->counters, poll->count * sizeof *poll->counters);
+    poll->counters = strict_reach_polled(poll->counters, poll->count * sizeof *poll->counters);
     poll->devices = strict_reach(poll->devices, poll->count * sizeof *poll->devices);
     poll->alarm = strict_reach(poll->alarm, sizeof *poll->alarm);
     weft_cpu_poll(poll);
@@ -88,7 +88,7 @@ static void reach_port(weft_port *port)
     uint64_t direct_bytes = port->sending ? ring->bytes : 0;
     uint64_t ring_bytes = (uint64_t)ring->depth * ring->lanes * ring->chunk_bytes;
     port->slots = strict_reach(port->slots, ring->depth ? ring_bytes : direct_bytes);
-    port->incoming = strict_reach(port->incoming, ring->lanes * sizeof *port->incoming);
+    port->incoming = strict_reach_polled(port->incoming, ring->lanes * sizeof *port->incoming);
     port->outgoing = strict_reach(port->outgoing, ring->lanes * sizeof *port->outgoing);
     port->lanes = strict_reach(port->lanes, ring->lanes * sizeof *port->lanes);
     port->dead = strict_reach(port->dead, sizeof *port->dead);

@@ -31,6 +31,7 @@ typedef struct strict_range {
     range_kind kind;
     int ordinal; /* the device that allocated, imported or pinned it */
     uint64_t identity;
+    bool is_cached; /* a running kernel need not see what others write to it */
     atomic_int users;            /* running kernels and copies */
     weft_segment segment;        /* of device memory */
     strict_ledger *ledger;       /* of device memory and imports */

@@ -1,5 +1,6 @@
 /* A setting that makes no sense is a violation: a failure to load would only skip the tests. */
 #include "core/environment.h"
+#include "core/hash.h"
 #include "strict/strict.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@ static const char *const OPTIONS[STRICT_OPTIONS + 1] = {
     [STRICT_PIN] = "pin",
     [STRICT_RECORDINGS] = "recordings",
     [STRICT_SHARING] = "sharing",
+    [STRICT_COHERENT] = "coherent",
     [STRICT_BARRIER] = "barrier",
     [STRICT_JUNCTION] = "junction",
     [STRICT_TRANSFER] = "transfer",
@@ -45,7 +47,7 @@ static int find_word(const char *variable, const char *const *words, const char 
 
 static void read_settings(void)
 {
-    settings.seed = read_number("WEFT_STRICT_SEED", 1, 0, UINT64_MAX);
+    settings.seed = weft_hash(0, read_number("WEFT_STRICT_SEED", 1, 0, UINT64_MAX));
     settings.devices = (int)read_number("WEFT_STRICT_DEVICES", 8, 1, STRICT_MAX_DEVICES);
     settings.delay_microseconds = read_number("WEFT_STRICT_DELAY", 200, 0, 50000);
     settings.failing_call = read_number("WEFT_STRICT_FAIL", 0, 0, INT64_MAX);

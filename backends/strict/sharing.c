@@ -61,5 +61,12 @@ static void close_memory(int ordinal, const weft_share_handle *handle, void *bas
     strict_tally(STRICT_IMPORT, -1);
 }
 
+static weft_status allocate_coherent(int ordinal, uint64_t bytes, void **pointer)
+{
+    WEFT_TRY(strict_memory.allocate(WEFT_MEMORY_DEVICE, ordinal, bytes, pointer));
+    strict_find_range(*pointer, 1, false)->is_cached = false;
+    return WEFT_SUCCESS;
+}
+
 const weft_backend_sharing strict_sharing = {
-    .export_memory = export_memory, .import_memory = import_memory, .close_memory = close_memory};
+    .allocate_coherent = allocate_coherent, .export_memory = export_memory, .import_memory = import_memory, .close_memory = close_memory};

@@ -17,6 +17,7 @@ typedef enum strict_option {
     STRICT_PIN,
     STRICT_RECORDINGS,
     STRICT_SHARING,
+    STRICT_COHERENT,
     STRICT_BARRIER,
     STRICT_JUNCTION,
     STRICT_TRANSFER,
@@ -115,6 +116,9 @@ void strict_dawdle(void);
 /* As strict_reach, for a copy engine: it takes any host memory too and, if `crosses`, the memory of
  * devices that are not peers. */
 void *strict_reach_by_engine(const void *address, uint64_t bytes, bool crosses);
+
+/* As strict_reach, for a counter that the kernel polls while others write it. */
+void *strict_reach_polled(const void *address, uint64_t bytes);
 
 /* Refuses a call that spoils a recording, and spoils it. */
 weft_status strict_refuse_if_thread_records(const char *name);

@@ -135,6 +135,14 @@ void *strict_reach(const void *address, uint64_t bytes)
     return strict_range_bytes(running->name, range, address, bytes);
 }
 
+void *strict_reach_polled(const void *address, uint64_t bytes)
+{
+    void *reached = strict_reach(address, bytes);
+    if (hold_range(address)->is_cached)
+        strict_violation("%s polls %p, which is not coherent memory", running->name, address);
+    return reached;
+}
+
 void *strict_reach_by_engine(const void *address, uint64_t bytes, bool crosses)
 {
     const strict_range *range = hold_range(address);

@@ -30,9 +30,12 @@ static weft_path path_taken(const rig *rig, const char *text)
 static void auto_polls_only_where_the_gpu_is_not_time_sliced(void **state)
 {
     (void)state;
+    test_require(TEST_SHARING);
+    test_require(TEST_TRANSFER_KERNEL);
+    test_require(TEST_PINNING);
     rig rig = rig_open();
     if (!rig.info.time_sliced)
-        assert_int_equal(path_taken(&rig, "ipc"), WEFT_PATH_IPC);
+        assert_int_equal(path_taken(&rig, "ipc") == WEFT_PATH_IPC, rig.all_peers);
     rig_close(&rig);
     rig = rig_open_scheduled(world_rank() == 1);
     assert_int_not_equal(path_taken(&rig, "time-sliced"), WEFT_PATH_IPC);
@@ -76,6 +79,7 @@ static void the_evidence_is_reported_and_can_be_overridden(void **state)
 static void variables_force_and_exclude_paths(void **state)
 {
     (void)state;
+    test_require(TEST_PINNING);
     setenv("WEFT_PATH", "staged", 1);
     rig rig = rig_open();
     assert_int_equal(path_taken(&rig, "asked for"), WEFT_PATH_STAGED);
@@ -110,6 +114,7 @@ static const char *refusal(void)
 static void both_ends_fall_back_when_one_cannot_open_a_handle(void **state)
 {
     (void)state;
+    test_require(TEST_SHARING);
     weft_context *context = test_context(1);
     weft_backend backend = *context->backend;
     weft_backend_sharing sharing = *backend.sharing;
@@ -143,12 +148,9 @@ static void close_decoy(int ordinal, const weft_share_handle *handle, void *base
 static void both_ends_fall_back_when_writes_between_gpus_vanish(void **state)
 {
     (void)state;
+    test_require(TEST_SHARING);
     lossy_context = test_context(1);
     weft_backend backend = *lossy_context->backend;
-    if (!backend.sharing) {
-        weft_context_destroy(lossy_context);
-        skip_because("the back end can't share device memory");
-    }
     weft_backend_sharing sharing = *backend.sharing;
     sharing.import_memory = import_decoy;
     sharing.close_memory = close_decoy;
@@ -156,7 +158,7 @@ static void both_ends_fall_back_when_writes_between_gpus_vanish(void **state)
     if (world_rank() == 1)
         lossy_context->backend = &backend;
     rig rig = rig_open_with(lossy_context, MPI_COMM_WORLD, NULL);
-    assert_true(path_taken(&rig, "does not arrive") >= WEFT_PATH_SHM);
+    assert_true(path_taken(&rig, rig.all_peers ? "does not arrive" : "ipc") >= WEFT_PATH_SHM);
     rig_close(&rig);
 }
 

@@ -17,7 +17,7 @@ static int first_ordinal(void)
     MPI_Initialized(&started);
     if (started)
         MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    return test_backend_is("strict") ? rank + 1 : 0;
+    return test_backend_is("strict") ? rank + 2 : 0;
 }
 
 weft_context *test_context_with_timeout(int devices, double seconds)

@@ -28,3 +28,8 @@ foreach(call malloc calloc realloc posix_memalign free mmap munmap memfd_create 
         pthread_join)
   target_link_options(weft-sweep PRIVATE LINKER:--wrap=${call})
 endforeach()
+
+weft_add_unit_test(strict-checks checks/memory.c checks/order.c checks/rules.c checks/scene.c mpi.c)
+target_link_libraries(unit-strict-checks PRIVATE weft-strict MPI::MPI_C Threads::Threads)
+weft_add_unit_test(stream-limits limits.c)
+target_link_libraries(unit-stream-limits PRIVATE weft-strict)

@@ -12,9 +12,6 @@
 /* For all that comes before and after the workload. */
 static const double PATIENT_SECONDS = 60;
 
-/* Not one of the context's, so a call that leaves any of those current is noticed. */
-enum { CURRENT_DEVICE = 0 };
-
 typedef struct holdings {
     strict_census device;
     host_census host;
@@ -98,7 +95,7 @@ static void live_and_check(const trial *asked, workbench *bench, outcome *seen)
     if (seen->status == WEFT_SUCCESS && !asked->load->primitive->is_right(bench))
         complain(seen, "it succeeded, with wrong data", "");
     /* Nothing can make a device current again if that is the call that fails. */
-    if (strict_select(CURRENT_DEVICE) != CURRENT_DEVICE && !strstr(seen->failed_call, "selecting"))
+    if (strict_select(STRICT_NO_DEVICE) != STRICT_NO_DEVICE && !strstr(seen->failed_call, "selecting"))
         complain(seen, "the current device has changed", "");
 }
 
