@@ -9,7 +9,7 @@
 #include <weft/core.h>
 
 #define STRICT_MAX_DEVICES 32
-#define STRICT_NO_DEVICE (-1) /* current in a new thread, where it acts as device 0 */
+#define STRICT_NO_DEVICE (-1)  /* current in a new thread, where it acts as device 0 */
 #define STRICT_FRESH_BYTE 0xff /* makes every floating-point type NaN */
 #define STRICT_FREED_BYTE 0xdd
 
@@ -34,8 +34,8 @@ WEFT_API _Noreturn void strict_violation(const char *format, ...)
     __attribute__((format(printf, 1, 2)));
 
 /* Makes the nth call from now fail, counting from 1, or none for 0. The polls of one wait count as
- * one call. Returns the name of the call that the last such request made fail, or NULL if it was never
- * reached. */
+ * one call. Returns the name of the call that the last such request made fail, or NULL if it was
+ * never reached. */
 WEFT_API const char *strict_fail_call(uint64_t nth);
 
 typedef enum strict_resource {

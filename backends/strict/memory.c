@@ -51,8 +51,10 @@ static weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, 
     WEFT_TRY(strict_refuse_if_thread_records(name));
     if (!bytes)
         strict_violation("%s: no bytes", name);
-    strict_range range = {
-        .bytes = bytes, .kind = pinned ? RANGE_PINNED : RANGE_DEVICE, .ordinal = ordinal, .is_cached = !pinned && !strict_get_settings()->lacks[STRICT_COHERENT]};
+    strict_range range = {.bytes = bytes,
+                          .kind = pinned ? RANGE_PINNED : RANGE_DEVICE,
+                          .ordinal = ordinal,
+                          .is_cached = !pinned && !strict_get_settings()->lacks[STRICT_COHERENT]};
     WEFT_TRY(pinned ? acquire_pinned(&range) : acquire_device(&range));
     memset(range.backing, STRICT_FRESH_BYTE, bytes);
     *pointer = strict_add_range(range)->address;

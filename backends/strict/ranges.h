@@ -12,7 +12,8 @@ typedef enum range_kind {
     RANGE_DEVICE,
     RANGE_IMPORT,
     RANGE_PINNED,
-    RANGE_REGISTERED, /* host memory that `pin` was given, which kernels can't use by that address */
+    RANGE_REGISTERED, /* host memory that `pin` was given, which kernels can't use by that address
+                       */
     RANGE_MAPPED      /* the address that they can use */
 } range_kind;
 
@@ -31,7 +32,7 @@ typedef struct strict_range {
     range_kind kind;
     int ordinal; /* the device that allocated, imported or pinned it */
     uint64_t identity;
-    bool is_cached; /* a running kernel need not see what others write to it */
+    bool is_cached;              /* a running kernel need not see what others write to it */
     atomic_int users;            /* running kernels and copies */
     weft_segment segment;        /* of device memory */
     strict_ledger *ledger;       /* of device memory and imports */

@@ -9,16 +9,11 @@
 
 static const char *const PEERS[] = {"full", "partial", "none", NULL};
 static const char *const OPTIONS[STRICT_OPTIONS + 1] = {
-    [STRICT_PIN] = "pin",
-    [STRICT_RECORDINGS] = "recordings",
-    [STRICT_SHARING] = "sharing",
-    [STRICT_COHERENT] = "coherent",
-    [STRICT_BARRIER] = "barrier",
-    [STRICT_JUNCTION] = "junction",
-    [STRICT_TRANSFER] = "transfer",
-    [STRICT_TRANSFER_KERNEL] = "transfer-kernel",
-    [STRICT_AWAIT] = "await",
-    [STRICT_BLAS_STATE] = "blas-state",
+    [STRICT_PIN] = "pin",           [STRICT_RECORDINGS] = "recordings",
+    [STRICT_SHARING] = "sharing",   [STRICT_COHERENT] = "coherent",
+    [STRICT_BARRIER] = "barrier",   [STRICT_JUNCTION] = "junction",
+    [STRICT_TRANSFER] = "transfer", [STRICT_TRANSFER_KERNEL] = "transfer-kernel",
+    [STRICT_AWAIT] = "await",       [STRICT_BLAS_STATE] = "blas-state",
     [STRICT_GEMM] = "gemm",
 };
 

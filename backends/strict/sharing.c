@@ -68,5 +68,7 @@ static weft_status allocate_coherent(int ordinal, uint64_t bytes, void **pointer
     return WEFT_SUCCESS;
 }
 
-const weft_backend_sharing strict_sharing = {
-    .allocate_coherent = allocate_coherent, .export_memory = export_memory, .import_memory = import_memory, .close_memory = close_memory};
+const weft_backend_sharing strict_sharing = {.allocate_coherent = allocate_coherent,
+                                             .export_memory = export_memory,
+                                             .import_memory = import_memory,
+                                             .close_memory = close_memory};

@@ -11,7 +11,11 @@
 
 /* ---- settings.c ---- */
 
-typedef enum strict_peers { STRICT_PEERS_FULL, STRICT_PEERS_PARTIAL, STRICT_PEERS_NONE } strict_peers;
+typedef enum strict_peers {
+    STRICT_PEERS_FULL,
+    STRICT_PEERS_PARTIAL,
+    STRICT_PEERS_NONE
+} strict_peers;
 
 typedef enum strict_option {
     STRICT_PIN,

@@ -44,7 +44,8 @@ static int64_t last_offset(const weft_nest *nest, int side, const int64_t *lists
 static const int64_t *reach_lists(const weft_copy *copy)
 {
     int64_t end = 0;
-    for (const weft_loop *loop = copy->nest.loops; loop < copy->nest.loops + copy->nest.count; loop++)
+    for (const weft_loop *loop = copy->nest.loops; loop < copy->nest.loops + copy->nest.count;
+         loop++)
         for (int side = WEFT_SOURCE; side <= WEFT_TARGET; side++)
             if (loop->list[side] && loop->list[side] + loop->extent > end)
                 end = loop->list[side] + loop->extent;
@@ -69,7 +70,8 @@ static void run_copy(void *argument)
 static void reach_operands(weft_operands *operands, const int64_t last[WEFT_OPERANDS])
 {
     for (int input = WEFT_A; input <= WEFT_B; input++)
-        operands->inputs[input] = reach_elements(operands->inputs[input], operands->type, last[input]);
+        operands->inputs[input] =
+            reach_elements(operands->inputs[input], operands->type, last[input]);
     if (!weft_scalar_is_zero(operands->beta))
         operands->c = reach_elements(operands->c, operands->type, last[WEFT_D]);
     operands->d = reach_elements(operands->d, operands->type, last[WEFT_D]);

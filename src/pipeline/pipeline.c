@@ -75,11 +75,11 @@ static weft_status check_fit(const weft_pipeline *pipeline, device_list list)
             sharers += other != lane &&
                        (!own->is_gpu || devices[device_at(list, other)].ordinal == own->ordinal);
         if (pipeline->info.device_bytes > own->memory_bytes / sharers)
-            return WEFT_FAIL(WEFT_ERROR_MEMORY,
-                             "the pipeline needs %" PRIu64 " bytes, and device %d has %" PRIu64 "%s",
-                             pipeline->info.device_bytes, device_at(list, lane),
-                             own->memory_bytes / sharers,
-                             sharers > 1 ? " as its share of the memory" : "");
+            return WEFT_FAIL(
+                WEFT_ERROR_MEMORY,
+                "the pipeline needs %" PRIu64 " bytes, and device %d has %" PRIu64 "%s",
+                pipeline->info.device_bytes, device_at(list, lane), own->memory_bytes / sharers,
+                sharers > 1 ? " as its share of the memory" : "");
     }
     return WEFT_SUCCESS;
 }
@@ -144,7 +144,8 @@ weft_status weft_pipeline_create(weft_context *context, const weft_pipeline_opti
 /* An orphan's rings are left for the context to free. */
 static void close_lane(const weft_pipeline *pipeline, weft_lane *lane)
 {
-    weft_stream **streams[] = {&lane->upload, &lane->compute[0], &lane->compute[1], &lane->download};
+    weft_stream **streams[] = {&lane->upload, &lane->compute[0], &lane->compute[1],
+                               &lane->download};
     for (size_t i = 0; i < sizeof streams / sizeof *streams; i++)
         weft_alarm_finish_stream(pipeline->alarm, streams[i]);
     if (weft_alarm_is_orphaned(pipeline->alarm))

@@ -40,7 +40,8 @@ static void assert_quick_and_quiet(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    assert_true((double)(now.tv_sec - started.tv_sec) + 1e-9 * (double)(now.tv_nsec - started.tv_nsec) < 1);
+    assert_true(
+        (double)(now.tv_sec - started.tv_sec) + 1e-9 * (double)(now.tv_nsec - started.tv_nsec) < 1);
     assert_null(strict_fail_call(0));
 }
 

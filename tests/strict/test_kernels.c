@@ -22,7 +22,8 @@ static void run_blend(void *argument)
         int64_t lead = task->before * task->input_bytes[i];
         int64_t bytes = lead + (task->count + task->after) * task->input_bytes[i];
         if (bytes)
-            task->inputs[i] = (uint8_t *)strict_reach(task->inputs[i] - lead, (uint64_t)bytes) + lead;
+            task->inputs[i] =
+                (uint8_t *)strict_reach(task->inputs[i] - lead, (uint64_t)bytes) + lead;
         task->outputs[i] =
             strict_reach(task->outputs[i], (uint64_t)(task->count * task->output_bytes[i]));
     }

@@ -70,7 +70,8 @@ static void run_hold(void *argument)
     const gate_wait *wait = argument;
     gate_words *words = strict_reach(wait->words, sizeof *words);
     long naps = (long)(wait->seconds * 1e6 / NAP_MICROSECONDS);
-    for (; naps >= 0 && __atomic_load_n(&words->openings, __ATOMIC_ACQUIRE) == wait->closed_at; naps--)
+    for (; naps >= 0 && __atomic_load_n(&words->openings, __ATOMIC_ACQUIRE) == wait->closed_at;
+         naps--)
         usleep(NAP_MICROSECONDS);
     if (naps < 0)
         __atomic_store_n(&words->expired, 1, __ATOMIC_RELEASE);

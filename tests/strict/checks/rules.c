@@ -11,7 +11,8 @@ static void events_belong_to_one_device(void)
     weft_native streams[] = {new_stream(0), new_stream(1)};
     weft_native events[] = {new_event(0), new_event(1)};
     double seconds = 0;
-    assert_refused(events->record(events[0], streams[1]), "on device 0, and the stream on device 1");
+    assert_refused(events->record(events[0], streams[1]),
+                   "on device 0, and the stream on device 1");
     assert_done(events->record(events[0], streams[0]));
     assert_done(streams->wait(streams[1], events[0]));
     assert_done(events->record(events[1], streams[1]));
@@ -163,7 +164,8 @@ static void whole_sets_of_kernels_are_missing(void)
 const scene RULE_SCENES[] = {
     SCENE(events_belong_to_one_device, NULL, NULL),
     SCENE(a_kernel_needs_its_device_current, NULL, NULL),
-    SCENE(a_stream_is_used_on_another_device, NULL, "stream of device 0 is used as one of device 1"),
+    SCENE(a_stream_is_used_on_another_device, NULL,
+          "stream of device 0 is used as one of device 1"),
     SCENE(a_destroyed_event_is_waited_for, NULL, "not a live event"),
     SCENE(a_blas_is_used_on_another_device, NULL, "BLAS handle of device 0"),
     SCENE(a_kernel_was_loaded_on_another_device, NULL, "not loaded on device 1"),
@@ -172,7 +174,8 @@ const scene RULE_SCENES[] = {
     SCENE(another_thread_ends_a_recording, NULL, "another thread"),
     SCENE(the_fourth_call_fails, "WEFT_STRICT_FAIL=4", NULL),
     SCENE(only_the_named_slots_are_missing, NULL, NULL),
-    SCENE(only_the_named_slots_are_missing, "WEFT_STRICT_WITHOUT=pin,coherent,junction,transfer-kernel", NULL),
+    SCENE(only_the_named_slots_are_missing,
+          "WEFT_STRICT_WITHOUT=pin,coherent,junction,transfer-kernel", NULL),
     SCENE(only_the_named_slots_are_missing,
           "WEFT_STRICT_WITHOUT=recordings,sharing,transfer-kernel,await,blas-state,gemm", NULL),
     SCENE(only_the_named_slots_are_missing, "WEFT_STRICT_WITHOUT=halo", "unknown word 'halo'"),

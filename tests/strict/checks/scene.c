@@ -98,7 +98,8 @@ static void play(void **state)
     char text[4096] = "";
     assert_true(pread(fileno(errors), text, sizeof text - 1, 0) >= 0);
     fclose(errors);
-    bool has_complained = played->complaint && strstr(text, "strict: ") && strstr(text, played->complaint);
+    bool has_complained =
+        played->complaint && strstr(text, "strict: ") && strstr(text, played->complaint);
     if (played->complaint ? status == 0 || !has_complained : status != 0)
         fail_msg("it ended with status %#x, and said: %s", (unsigned)status, text);
 }

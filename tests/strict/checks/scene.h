@@ -1,5 +1,5 @@
-/* Tests of the strict back end itself. It reads its settings once, and a violation ends the process,
- * so each *scene* plays in a child of its own, on the back end's table. */
+/* Tests of the strict back end itself. It reads its settings once, and a violation ends the
+ * process, so each *scene* plays in a child of its own, on the back end's table. */
 #ifndef WEFT_TESTS_STRICT_SCENE_H
 #define WEFT_TESTS_STRICT_SCENE_H
 
@@ -16,7 +16,10 @@ typedef struct scene {
     const char *complaint; /* part of the message that must end the process; NULL if none may */
 } scene;
 
-#define SCENE(play, setting, complaint) {#play, play, setting, complaint}
+#define SCENE(play, setting, complaint)                                                            \
+    {                                                                                              \
+#play, play, setting, complaint                                                            \
+    }
 
 /* Each ends with a NULL name. */
 extern const scene MEMORY_SCENES[], RULE_SCENES[], ORDER_SCENES[];

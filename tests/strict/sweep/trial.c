@@ -95,7 +95,8 @@ static void live_and_check(const trial *asked, workbench *bench, outcome *seen)
     if (seen->status == WEFT_SUCCESS && !asked->load->primitive->is_right(bench))
         complain(seen, "it succeeded, with wrong data", "");
     /* Nothing can make a device current again if that is the call that fails. */
-    if (strict_select(STRICT_NO_DEVICE) != STRICT_NO_DEVICE && !strstr(seen->failed_call, "selecting"))
+    if (strict_select(STRICT_NO_DEVICE) != STRICT_NO_DEVICE &&
+        !strstr(seen->failed_call, "selecting"))
         complain(seen, "the current device has changed", "");
 }
 

@@ -12,7 +12,7 @@ typedef struct trial {
     const char *backend;
     const workload *load;
     fault_kind kind;
-    uint64_t nth; /* 0 for no failure */
+    uint64_t nth;      /* 0 for no failure */
     bool on_all_ranks; /* or on the last alone */
     double timeout;
 } trial;

@@ -25,10 +25,8 @@ static weft_status create_ring(workbench *bench)
 
 static weft_status enqueue_ring(workbench *bench)
 {
-    return weft_channel_group(
-        2, (weft_channel *[]){bench->plans[0], bench->plans[1]},
-        (void *[]){bench->outputs[0], bench->inputs[0]},
-        stream_of(bench));
+    return weft_channel_group(2, (weft_channel *[]){bench->plans[0], bench->plans[1]},
+                              (void *[]){bench->outputs[0], bench->inputs[0]}, stream_of(bench));
 }
 
 static weft_status run_ring(workbench *bench)

@@ -27,8 +27,7 @@ bool output_is_input(const workbench *bench, int device, int64_t count, int rank
 
 /* Calls `enqueue`, or records it on the first stream and replays that; then waits for all streams.
  */
-weft_status enqueue_and_wait(workbench *bench,
-                             weft_status (*enqueue)(workbench *bench));
+weft_status enqueue_and_wait(workbench *bench, weft_status (*enqueue)(workbench *bench));
 
 /* Comes before destroying a plan that the last function may have recorded. */
 void drop_recording(workbench *bench);

@@ -6,8 +6,7 @@
 /* Large enough for the BLAS. */
 enum { COLUMNS = 16, SIDE = BENCH_DEVICES * COLUMNS };
 
-static weft_status make_matrix(const workbench *bench,
-                               weft_tensor **matrix)
+static weft_status make_matrix(const workbench *bench, weft_tensor **matrix)
 {
     static const int HOSTS[BENCH_DEVICES] = {WEFT_HOST, WEFT_HOST, WEFT_HOST};
     weft_tensor_layout layout = WEFT_INIT(weft_tensor_layout);
@@ -55,7 +54,8 @@ static weft_status create_contraction(workbench *bench)
     weft_tensor *matrix = NULL;
     weft_contraction *plan = NULL;
     STEP(make_matrix(bench, &matrix));
-    weft_status status = weft_contraction_create("ik,kj->ij", matrix, matrix, matrix, &options, &plan);
+    weft_status status =
+        weft_contraction_create("ik,kj->ij", matrix, matrix, matrix, &options, &plan);
     weft_tensor_destroy(matrix);
     bench->plans[0] = plan;
     return status;
@@ -65,8 +65,7 @@ static weft_status enqueue_contraction(workbench *bench)
 {
     void *const *inputs = bench->inputs;
     return weft_contraction_run(bench->plans[0], (weft_scalar){1, 0}, inputs, inputs,
-                                (weft_scalar){0, 0}, NULL,
-                                bench->outputs, bench->streams);
+                                (weft_scalar){0, 0}, NULL, bench->outputs, bench->streams);
 }
 
 static weft_status run_contraction(workbench *bench)
@@ -101,8 +100,7 @@ static weft_status create_permutation(workbench *bench)
 
 static weft_status enqueue_permutation(workbench *bench)
 {
-    return weft_permutation_run(bench->plans[0], bench->inputs,
-                                bench->outputs, bench->streams);
+    return weft_permutation_run(bench->plans[0], bench->inputs, bench->outputs, bench->streams);
 }
 
 static weft_status run_permutation(workbench *bench)

@@ -17,7 +17,8 @@ double input_value(int rank, int device, int64_t index)
     return (double)(1 + (index * 7 + device * 31 + rank * 101) % 1009);
 }
 
-static double *place(const workbench *bench, weft_memory_kind kind, int device, const double *values)
+static double *place(const workbench *bench, weft_memory_kind kind, int device,
+                     const double *values)
 {
     void *buffer = NULL;
     insist(weft_memory_allocate(bench->context, kind, device, BENCH_BYTES, &buffer));
@@ -31,7 +32,8 @@ static double *place(const workbench *bench, weft_memory_kind kind, int device, 
 workbench workbench_open(weft_context *context, const workload *load)
 {
     static const double ZEROS[BENCH_DOUBLES];
-    workbench bench = {.form = load->form, .context = context, .rank_count = 1, .device_count = BENCH_DEVICES};
+    workbench bench = {
+        .form = load->form, .context = context, .rank_count = 1, .device_count = BENCH_DEVICES};
     if (load->primitive->between_ranks) {
         MPI_Comm_rank(MPI_COMM_WORLD, &bench.rank);
         MPI_Comm_size(MPI_COMM_WORLD, &bench.rank_count);
@@ -80,8 +82,7 @@ bool output_is_input(const workbench *bench, int device, int64_t count, int rank
 }
 
 /* After a failure the recording stays open until it is dropped, so that the message is kept. */
-static weft_status record(workbench *bench,
-                          weft_status (*enqueue)(workbench *))
+static weft_status record(workbench *bench, weft_status (*enqueue)(workbench *))
 {
     STEP(weft_recording_begin(bench->streams[0]));
     bench->is_recording = true;
@@ -90,14 +91,13 @@ static weft_status record(workbench *bench,
     return weft_recording_end(bench->streams[0], &bench->recording);
 }
 
-weft_status enqueue_and_wait(workbench *bench,
-                             weft_status (*enqueue)(workbench *))
+weft_status enqueue_and_wait(workbench *bench, weft_status (*enqueue)(workbench *))
 {
     if (bench->form.recorded && !bench->recording)
         STEP(record(bench, enqueue));
     bench->is_replaying = bench->form.recorded;
     STEP(bench->form.recorded ? weft_recording_replay(bench->recording, bench->streams[0])
-                        : enqueue(bench));
+                              : enqueue(bench));
     for (int i = 0; i < bench->stream_count; i++)
         STEP(weft_stream_synchronize(bench->streams[i]));
     bench->is_replaying = false;
