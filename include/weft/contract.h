@@ -24,9 +24,9 @@ typedef enum weft_contraction_method {
 typedef struct weft_contraction_options {
     size_t size;
     /* The most that the plan may allocate on each device, apart from what the vendor's BLAS keeps
-     * for itself. Default: a quarter of the device's memory. */
+     * for itself. Default: a quarter of the device's memory, or 1 GiB between ranks. */
     uint64_t workspace_limit;
-    weft_copy_policy copies;
+    weft_copy_policy copies;        /* not used between ranks */
     weft_contraction_method method; /* falls back to native where it does not apply */
     bool conjugate_a, conjugate_b;
 } weft_contraction_options;
@@ -41,6 +41,19 @@ typedef struct weft_contraction_info {
     weft_contraction_method method;
     char reason[128]; /* why that method is not the one asked for, or has no BLAS; else "" */
 } weft_contraction_info;
+
+/* One rank's part in one run of a plan between ranks. */
+typedef struct weft_contraction_rank_info {
+    size_t size;
+    uint64_t sent_bytes, received_bytes;
+    uint64_t workspace_bytes, pinned_bytes;
+    uint64_t link_count; /* the connections to and from other ranks */
+    uint64_t link_bytes; /* about the most that their paths allocate, beside the workspace */
+    uint64_t multiply_adds, product_count;
+    weft_contraction_method method;
+    char in_place;    /* the operand that stays where it is: 'A', 'B' or 'D' */
+    char reason[128]; /* as in weft_contraction_info */
+} weft_contraction_rank_info;
 
 /* The letter of each mode of A, B and D. */
 typedef struct weft_contraction_modes {
@@ -66,6 +79,14 @@ WEFT_API weft_status weft_contraction_query(const char *equation, const weft_ten
                                             const weft_tensor *b, const weft_tensor *c,
                                             const weft_contraction_options *options,
                                             weft_contraction_info *info);
+
+/* The same for tensors whose owners are ranks: fills `infos` for `count` ranks from `first_rank`
+ * on. Needs no MPI, so one process can ask about any number of ranks. */
+WEFT_API weft_status weft_contraction_query_ranks(const char *equation, const weft_tensor *a,
+                                                  const weft_tensor *b, const weft_tensor *c,
+                                                  const weft_contraction_options *options,
+                                                  int first_rank, int count,
+                                                  weft_contraction_rank_info infos[]);
 
 /* Enqueues the contraction. `a`, `b`, `c` and `d` hold a pointer for each owner, which may be NULL
  * for an owner of nothing. D may be C, and must overlap nothing else. If beta is zero, C is not

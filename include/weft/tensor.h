@@ -48,6 +48,11 @@ typedef struct weft_tensor_layout {
     /* A device or WEFT_HOST for each point of the grid of owners, first mode fastest; repeats are
      * allowed. Default: the context's devices, round-robin. */
     const int *owners;
+    /* If not zero, the owners are ranks of a communicator of this size, by default round-robin (see
+     * rank_contract.h). A rank that is several owners holds them in order, in one piece of memory,
+     * weft_tensor_bytes apart. */
+    int rank_count;
+    bool on_host; /* the ranks hold their parts in host memory, and not on their devices */
 } weft_tensor_layout;
 
 /* Checks and copies the layout. Plans keep their own copy of a tensor. */
@@ -55,14 +60,38 @@ WEFT_API weft_status weft_tensor_create(weft_context *context, const weft_tensor
                                         weft_tensor **tensor);
 WEFT_API void weft_tensor_destroy(weft_tensor *tensor);
 
-/* The number of owners, and the device (or WEFT_HOST) of one of them. */
+/* A matrix in ScaLAPACK's block-cyclic layout, on a BLACS grid of processes. */
+typedef struct weft_scalapack_layout {
+    size_t size;
+    weft_type type;
+    const int *descriptor; /* this rank's nine integers, as from descinit */
+    int grid_rows, grid_columns;
+    /* The rank of each process, the row fastest, as blacs_gridmap takes them. Default: as from
+     * blacs_gridinit, by rows unless `column_major`. */
+    const int *ranks;
+    int rank_count; /* default: grid_rows * grid_columns */
+    bool column_major;
+    bool on_device; /* the local arrays are in device memory */
+} weft_scalapack_layout;
+
+/* Makes the tensor, rows then columns, whose parts are the local arrays as they lie. A rank outside
+ * the grid passes the same sizes, and -1 as the descriptor's context. */
+WEFT_API weft_status weft_tensor_create_scalapack(weft_context *context,
+                                                  const weft_scalapack_layout *layout,
+                                                  weft_tensor **tensor);
+
+/* The number of owners, and the device (or WEFT_HOST, or the rank) of one of them. */
 WEFT_API int weft_tensor_owner_count(const weft_tensor *tensor);
 WEFT_API weft_status weft_tensor_owner(const weft_tensor *tensor, int owner, int *device);
 
 /* Bytes that are enough for any one owner, padding included. Padding is never read or written. */
 WEFT_API uint64_t weft_tensor_bytes(const weft_tensor *tensor);
 
-/* The owner of the element at `index`, and its offset there in elements. */
+/* Bytes that are enough for all the owners that `rank` is; 0 if the owners are not ranks. */
+WEFT_API uint64_t weft_tensor_rank_bytes(const weft_tensor *tensor, int rank);
+
+/* The owner of the element at `index`, and its offset in elements: in that owner's memory or, if
+ * the owners are ranks, in the rank's. */
 WEFT_API weft_status weft_tensor_locate(const weft_tensor *tensor, const int64_t *index, int *owner,
                                         int64_t *offset);
 

@@ -1,35 +1,50 @@
-/* Contractions and permutations, which are both an engine. */
-#include "contract/engine.h"
+/* Contractions and permutations, which are both a runner. */
+#include "contract/runner.h"
 
 #include <stdlib.h>
 
 struct weft_contraction {
-    weft_engine engine;
+    weft_runner runner;
 };
 
 struct weft_permutation {
-    weft_engine engine;
+    weft_runner runner;
 };
 
-static weft_status plan_contraction(weft_engine *engine, const char *equation, const weft_tensor *a,
-                                    const weft_tensor *b, const weft_tensor *c,
-                                    const weft_contraction_options *options)
+weft_status weft_request_contraction(const char *equation, const weft_tensor *a,
+                                     const weft_tensor *b, const weft_tensor *c,
+                                     const weft_contraction_options *options, weft_request *request)
 {
     if (!equation || !a || !b || !c)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the equation, a, b and c must not be NULL");
-    weft_contraction_options ours;
-    WEFT_TRY(weft_struct_read(&ours, sizeof ours, options, "weft_contraction_options"));
-    return weft_engine_plan(engine, equation, (const weft_tensor *[]){a, b, c}, &ours);
+    *request = (weft_request){.equation = equation, .tensors = {a, b, c}};
+    return weft_struct_read(&request->options, sizeof request->options, options,
+                            "weft_contraction_options");
 }
 
-/* Opens an engine whose planning went well, and releases one that is of no use. */
-static weft_status open_or_release(weft_engine *engine, weft_status planned)
+weft_status weft_request_permutation(const char *equation, const weft_tensor *source,
+                                     const weft_tensor *target,
+                                     const weft_permutation_options *options, weft_request *request)
+{
+    if (!source || !target)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "source and target must not be NULL");
+    weft_permutation_options ours;
+    WEFT_TRY(weft_struct_read(&ours, sizeof ours, options, "weft_permutation_options"));
+    *request = (weft_request){equation ? equation : "...->...",
+                              {source, NULL, target},
+                              {.workspace_limit = ours.workspace_limit, .copies = ours.copies}};
+    return WEFT_SUCCESS;
+}
+
+/* Plans and opens a zeroed runner, and releases one that is of no use. */
+static weft_status start(weft_runner *runner, const weft_request *request)
 {
     weft_failure failure = {0};
-    weft_failure_keep(&failure, planned == WEFT_SUCCESS ? weft_engine_open(engine) : planned);
+    weft_status planned = weft_runner_plan(runner, request);
+    weft_failure_keep(&failure, planned == WEFT_SUCCESS ? weft_runner_open(runner) : planned);
     if (failure.status == WEFT_SUCCESS)
         return WEFT_SUCCESS;
-    weft_engine_release(engine);
+    weft_runner_release(runner);
     return weft_failure_raise(&failure);
 }
 
@@ -39,11 +54,12 @@ weft_status weft_contraction_create(const char *equation, const weft_tensor *a,
                                     weft_contraction **contraction)
 {
     WEFT_REQUIRE(contraction);
+    weft_request request;
+    WEFT_TRY(weft_request_contraction(equation, a, b, c, options, &request));
     weft_contraction *made = calloc(1, sizeof *made);
     if (!made)
         return WEFT_FAIL_MEMORY();
-    weft_status status =
-        open_or_release(&made->engine, plan_contraction(&made->engine, equation, a, b, c, options));
+    weft_status status = start(&made->runner, &request);
     if (status == WEFT_SUCCESS)
         *contraction = made;
     else
@@ -56,11 +72,48 @@ weft_status weft_contraction_query(const char *equation, const weft_tensor *a, c
                                    weft_contraction_info *info)
 {
     WEFT_REQUIRE(info);
-    weft_engine engine = {0};
-    weft_status status = plan_contraction(&engine, equation, a, b, c, options);
+    weft_request request;
+    WEFT_TRY(weft_request_contraction(equation, a, b, c, options, &request));
+    weft_runner runner = {0};
+    weft_status status = weft_runner_plan(&runner, &request);
     if (status == WEFT_SUCCESS)
-        status = weft_struct_write(info, &engine.info, sizeof *info, "weft_contraction_info");
-    weft_engine_release(&engine);
+        status = weft_struct_write(info, &runner.info, sizeof *info, "weft_contraction_info");
+    weft_runner_release(&runner);
+    return status;
+}
+
+static weft_status describe_ranks(const weft_request *request, int first, int count,
+                                  weft_contraction_rank_info *infos)
+{
+    weft_runner runner = {0};
+    weft_status status = weft_runner_plan_shared(&runner, request, 0, 1);
+    if (status == WEFT_SUCCESS)
+        status = weft_runner_describe_ranks(&runner, first, count, infos);
+    weft_runner_release(&runner);
+    return status;
+}
+
+weft_status weft_contraction_query_ranks(const char *equation, const weft_tensor *a,
+                                         const weft_tensor *b, const weft_tensor *c,
+                                         const weft_contraction_options *options, int first_rank,
+                                         int count, weft_contraction_rank_info infos[])
+{
+    WEFT_REQUIRE(infos);
+    weft_request request;
+    WEFT_TRY(weft_request_contraction(equation, a, b, c, options, &request));
+    if (first_rank < 0 || count < 1 || count > c->rank_count - first_rank)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "can't describe %d ranks from %d on: the output's rank_count is %d", count,
+                         first_rank, c->rank_count);
+    weft_contraction_rank_info *ours = calloc((size_t)count, sizeof *ours);
+    if (!ours)
+        return WEFT_FAIL_MEMORY();
+    weft_status status = describe_ranks(&request, first_rank, count, ours);
+    size_t stride = infos->size; /* the caller's struct may be of another release */
+    for (size_t i = 0; status == WEFT_SUCCESS && i < (size_t)count; i++)
+        status = weft_struct_write((char *)infos + i * stride, &ours[i], sizeof *ours,
+                                   "weft_contraction_rank_info");
+    free(ours);
     return status;
 }
 
@@ -71,26 +124,14 @@ weft_status weft_contraction_run(weft_contraction *contraction, weft_scalar alph
     WEFT_REQUIRE(contraction);
     weft_arguments arguments = {
         alpha, beta, {a, b, d}, weft_scalar_is_zero(beta) ? NULL : c, streams};
-    return weft_engine_run(&contraction->engine, &arguments);
+    return weft_runner_run(&contraction->runner, &arguments);
 }
 
 void weft_contraction_destroy(weft_contraction *contraction)
 {
     if (contraction)
-        weft_engine_release(&contraction->engine);
+        weft_runner_release(&contraction->runner);
     free(contraction);
-}
-
-static weft_status plan_permutation(weft_engine *engine, const char *equation,
-                                    const weft_tensor *source, const weft_tensor *target,
-                                    const weft_permutation_options *options)
-{
-    weft_permutation_options ours;
-    WEFT_TRY(weft_struct_read(&ours, sizeof ours, options, "weft_permutation_options"));
-    weft_contraction_options terms = {.workspace_limit = ours.workspace_limit,
-                                      .copies = ours.copies};
-    return weft_engine_plan(engine, equation ? equation : "...->...",
-                            (const weft_tensor *[]){source, NULL, target}, &terms);
 }
 
 weft_status weft_permutation_create(const char *equation, const weft_tensor *source,
@@ -98,14 +139,13 @@ weft_status weft_permutation_create(const char *equation, const weft_tensor *sou
                                     const weft_permutation_options *options,
                                     weft_permutation **permutation)
 {
-    WEFT_REQUIRE(source);
-    WEFT_REQUIRE(target);
     WEFT_REQUIRE(permutation);
+    weft_request request;
+    WEFT_TRY(weft_request_permutation(equation, source, target, options, &request));
     weft_permutation *made = calloc(1, sizeof *made);
     if (!made)
         return WEFT_FAIL_MEMORY();
-    weft_status status = open_or_release(
-        &made->engine, plan_permutation(&made->engine, equation, source, target, options));
+    weft_status status = start(&made->runner, &request);
     if (status == WEFT_SUCCESS)
         *permutation = made;
     else
@@ -118,12 +158,12 @@ weft_status weft_permutation_run(weft_permutation *permutation, void *const *sou
 {
     WEFT_REQUIRE(permutation);
     weft_arguments arguments = {.pointers = {source, NULL, target}, .streams = streams};
-    return weft_engine_run(&permutation->engine, &arguments);
+    return weft_runner_run(&permutation->runner, &arguments);
 }
 
 void weft_permutation_destroy(weft_permutation *permutation)
 {
     if (permutation)
-        weft_engine_release(&permutation->engine);
+        weft_runner_release(&permutation->runner);
     free(permutation);
 }

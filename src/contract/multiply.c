@@ -91,7 +91,8 @@ static weft_status multiply_by_split(const weft_multiplier *with, weft_product *
                         tensor->split(product, prepared, with->scratch, stream->native));
 }
 
-weft_status weft_multiply(const weft_multiplier *with, weft_route route, weft_product *product)
+weft_status weft_multiply(const weft_multiplier *with, weft_kernel_route route,
+                          weft_product *product)
 {
     if (weft_scalar_is_zero(product->operands.alpha))
         product->groups[WEFT_DEPTH] = (weft_nest){.count = 1, .loops = {{.extent = 0}}};

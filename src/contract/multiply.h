@@ -15,7 +15,8 @@ typedef struct weft_multiplier {
 } weft_multiplier;
 
 /* Changes the product's order. */
-weft_status weft_multiply(const weft_multiplier *with, weft_route route, weft_product *product);
+weft_status weft_multiply(const weft_multiplier *with, weft_kernel_route route,
+                          weft_product *product);
 
 /* Enqueues a copy whose loops are in any order. */
 weft_status weft_copy_enqueue(weft_copy *copy, weft_stream *stream);

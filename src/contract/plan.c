@@ -15,15 +15,18 @@ typedef struct sizing {
     int64_t sizes[WEFT_MAX_LABELS];
 } sizing;
 
-static bool is_half(weft_type type)
-{
-    return type == WEFT_F16 || type == WEFT_BF16;
-}
-
 static bool share_a_home(const weft_plan *plan, int one, int other)
 {
+    const int *homes = plan->terms.homes;
     return one != WEFT_HOST && other != WEFT_HOST &&
-           plan->terms.homes[one] == plan->terms.homes[other];
+           (homes ? homes[one] == homes[other] : one == other);
+}
+
+/* Partial sums are always made in a slot, and added to D by its owner. */
+static bool is_always_staged(const weft_plan *plan, int operand)
+{
+    return plan->terms.off_device[operand] ||
+           (operand == WEFT_D && plan->problem.resident != WEFT_D);
 }
 
 static bool lies_at(const weft_plan *plan, const weft_tensor *tensor, int worker)
@@ -37,13 +40,17 @@ static bool lies_at(const weft_plan *plan, const weft_tensor *tensor, int worker
 static bool may_travel(const weft_plan *plan, int operand)
 {
     const weft_tensor *tensor = plan->problem.tensors[operand];
-    const weft_tensor *output = plan->problem.tensors[WEFT_D];
-    if (operand != WEFT_D)
-        return tensor && (weft_tiling_scatters(&plan->tiling, operand) ||
-                          !lies_at(plan, tensor, output->owners[0]) ||
-                          !lies_at(plan, output, output->owners[0]));
-    for (int owner = 0; owner < output->owner_count; owner++)
-        if (output->owners[owner] == WEFT_HOST)
+    const weft_tensor *resident = plan->problem.tensors[plan->problem.resident];
+    if (!tensor)
+        return false;
+    if (is_always_staged(plan, operand))
+        return true;
+    if (tensor != resident)
+        return weft_tiling_scatters(&plan->tiling, operand) ||
+               !lies_at(plan, tensor, resident->owners[0]) ||
+               !lies_at(plan, resident, resident->owners[0]);
+    for (int owner = 0; owner < resident->owner_count; owner++)
+        if (resident->owners[owner] == WEFT_HOST)
             return true;
     return false;
 }
@@ -57,22 +64,42 @@ static int holder(const weft_plan *plan, const weft_tile *tile, int operand)
     return tensor->owners[weft_tile_address(tile, operand).owner];
 }
 
-int weft_plan_worker(const weft_plan *plan, int64_t output_tile)
+/* The part's owner or, for the host's, a worker close to its inputs. */
+static int choose_worker(const weft_plan *plan, int64_t part)
 {
-    static const int PREFERENCE[] = {WEFT_D, WEFT_A, WEFT_B};
-    weft_tile tile = weft_tile_at(&plan->tiling, output_tile);
+    const int preference[] = {plan->problem.resident, WEFT_A, WEFT_B};
+    weft_tile tile = weft_tile_at(&plan->tiling, plan->parts[part].tile);
     for (int i = 0; i < WEFT_OPERANDS; i++) {
-        int worker = holder(plan, &tile, PREFERENCE[i]);
+        int worker = holder(plan, &tile, preference[i]);
         if (worker != WEFT_HOST)
             return worker;
     }
-    return (int)(output_tile * plan->terms.worker_count / plan->tiling.output_tiles);
+    return (int)(part * plan->terms.worker_count / plan->part_count);
+}
+
+static weft_status deal_parts(weft_plan *plan)
+{
+    const weft_tiling *tiling = &plan->tiling;
+    weft_labels held = weft_labels_of(&plan->problem, plan->problem.resident);
+    weft_labels summed = held & ~weft_labels_of(&plan->problem, WEFT_D);
+    int64_t sums = weft_tiling_count(tiling, summed);
+    plan->part_count = weft_tiling_count(tiling, held);
+    plan->parts = calloc((size_t)plan->part_count, sizeof *plan->parts);
+    if (!plan->parts)
+        return WEFT_FAIL_MEMORY();
+    for (int64_t part = 0; part < plan->part_count; part++) {
+        plan->parts[part].tile = (int32_t)(weft_tiling_pick(tiling, summed, part % sums) +
+                                           weft_tiling_pick(tiling, held & ~summed, part / sums));
+        plan->parts[part].worker = choose_worker(plan, part);
+    }
+    return WEFT_SUCCESS;
 }
 
 bool weft_plan_stages(const weft_plan *plan, const weft_tile *tile, int operand, int worker)
 {
     return plan->problem.tensors[operand] &&
-           !share_a_home(plan, holder(plan, tile, operand), worker);
+           (is_always_staged(plan, operand) ||
+            !share_a_home(plan, holder(plan, tile, operand), worker));
 }
 
 void weft_plan_product(const weft_plan *plan, const weft_tile *tile,
@@ -123,11 +150,21 @@ static void add_operand(const sizing *search, int operand, weft_footprint *footp
     }
     uint64_t bytes = weft_aligned(elements * weft_type_bytes(problem->type));
     footprint->staged[operand] = search->travels[operand] ? bytes : 0;
-    if (operand == WEFT_D && is_half(problem->type) && sums_in_steps(search))
+    if (operand == WEFT_D && weft_type_is_half(problem->type) && sums_in_steps(search))
         bytes = footprint->accumulator = weft_aligned(elements * sizeof(float));
     if (search->packed >> operand & 1)
         footprint->scratch += bytes;
     footprint->total += slots * (footprint->staged[operand] + footprint->prepared[operand]);
+}
+
+/* A slot is sent from or received into as it is, unless it is shared among several owners. */
+static void add_boxes(const weft_plan *plan, int operand, weft_footprint *footprint)
+{
+    bool scattered = weft_tiling_scatters(&plan->tiling, operand);
+    if (operand != WEFT_D || scattered)
+        footprint->outbox = weft_larger(footprint->outbox, footprint->staged[operand]);
+    if (operand == WEFT_D || scattered)
+        footprint->inbox = weft_larger(footprint->inbox, footprint->staged[operand]);
 }
 
 static weft_footprint measure(const sizing *search)
@@ -143,9 +180,13 @@ static weft_footprint measure(const sizing *search)
                                                          sizes[WEFT_DEPTH], sizes[WEFT_BATCH]);
         footprint.scratch = weft_route_split_scratch(sizes);
     }
-    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
         add_operand(search, operand, &footprint);
-    footprint.total += footprint.lists + footprint.accumulator + footprint.scratch;
+        if (plan->problem.rank_count > 1 && operand != plan->problem.resident)
+            add_boxes(plan, operand, &footprint);
+    }
+    footprint.total += footprint.lists + footprint.accumulator + footprint.outbox +
+                       footprint.inbox + footprint.scratch;
     return footprint;
 }
 
@@ -164,11 +205,20 @@ static unsigned oversized(const sizing *search, const weft_footprint *footprint)
     return operands;
 }
 
-/* Traffic grows as rows or columns shrink, but not as the batch or the depth does. So the batch
- * goes first, and the depth is kept at half of the sides. A group's slowest label is cut first. */
+/* Traffic does not grow as the batch shrinks, or the group that the resident lacks. So the batch
+ * goes first, and that group is kept at a fraction of the sides: a small one between ranks, where
+ * traffic is dear. */
+static double urgency_of(const weft_problem *problem, int group)
+{
+    static const int LACKED[WEFT_OPERANDS] = {WEFT_COLUMNS, WEFT_ROWS, WEFT_DEPTH};
+    if (group == LACKED[problem->resident])
+        return problem->rank_count > 1 ? 128 : 2;
+    return group == WEFT_BATCH ? 1e18 : 1;
+}
+
+/* A group's slowest label is cut first. */
 static int label_to_halve(const sizing *search, unsigned operands)
 {
-    static const double URGENCY[WEFT_GROUPS] = {1, 1, 2, 1e18};
     const weft_problem *problem = &search->plan->problem;
     int64_t sizes[WEFT_GROUPS];
     group_sizes(search, sizes);
@@ -176,7 +226,7 @@ static int label_to_halve(const sizing *search, unsigned operands)
     double most = 0;
     for (int index = 0; index < problem->label_count; index++) {
         const weft_label *label = &problem->labels[index];
-        double urgency = URGENCY[label->group] * (double)sizes[label->group];
+        double urgency = urgency_of(problem, label->group) * (double)sizes[label->group];
         for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
             if (operands >> operand & 1 && label->axes[operand] && search->sizes[index] > 1 &&
                 urgency >= most) {
@@ -207,10 +257,28 @@ static void begin_search(const weft_plan *plan, sizing *search)
     if (plan->problem.permutation ||
         (double)plan->terms.workspace_limit < traits->copy_rate * traits->launch_seconds)
         return;
+    /* Ranks must agree whatever their strides. They judge dense tiles, and keep room to pack the
+     * blocks that they hold of a travelling input. */
+    bool dense[WEFT_OPERANDS];
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+        dense[operand] = search->travels[operand] || plan->problem.rank_count > 1;
+        if (plan->problem.rank_count > 1 && operand != WEFT_D && search->travels[operand])
+            search->packed |= 1U << operand;
+    }
     weft_tile first = weft_tile_at(&plan->tiling, 0);
     weft_product product;
-    weft_plan_product(plan, &first, search->travels, &product);
-    search->packed = weft_route_choose(&product, traits, plan->terms.method, UINT64_MAX).packed;
+    weft_plan_product(plan, &first, dense, &product);
+    search->packed |= weft_route_choose(&product, traits, plan->terms.method, UINT64_MAX).packed;
+}
+
+static weft_status cut_tiles(weft_plan *plan, const int64_t *sizes)
+{
+    weft_labels lacked = ~weft_labels_of(&plan->problem, plan->problem.resident);
+    int64_t uncut = weft_tiling_count(&plan->tiling, lacked);
+    WEFT_TRY(weft_tiling_finish(&plan->tiling, sizes));
+    if (plan->problem.rank_count > 1)
+        plan->skew = weft_divide_up(weft_tiling_count(&plan->tiling, lacked), uncut);
+    return deal_parts(plan);
 }
 
 weft_status weft_plan_make(weft_plan *plan)
@@ -232,7 +300,7 @@ weft_status weft_plan_make(weft_plan *plan)
                          "workspace_limit is %" PRIu64 " bytes, but even tiles of one element need "
                          "%" PRIu64,
                          plan->terms.workspace_limit, plan->footprint.total);
-    return weft_tiling_finish(&plan->tiling, search.sizes);
+    return cut_tiles(plan, search.sizes);
 }
 
 void weft_plan_release(weft_plan *plan)
@@ -240,4 +308,5 @@ void weft_plan_release(weft_plan *plan)
     weft_tiling_release(&plan->tiling);
     weft_problem_release(&plan->problem);
     free(plan->terms.homes);
+    free(plan->parts);
 }

@@ -9,7 +9,8 @@
 
 typedef struct weft_terms {
     int worker_count;
-    int *homes; /* workers with equal entries use each other's memory in place */
+    int *homes; /* workers with equal entries use each other's memory in place; may be NULL */
+    bool off_device[WEFT_OPERANDS]; /* ranks hold it in memory that their kernels can't use */
     uint64_t workspace_limit;
     weft_contraction_method method;
     bool conjugate[2];
@@ -22,15 +23,27 @@ typedef struct weft_footprint {
     uint64_t staged[WEFT_OPERANDS];   /* a slot's copy of an operand; 0 if none is ever needed */
     uint64_t prepared[WEFT_OPERANDS]; /* a slot's input for the split kernel */
     uint64_t accumulator;             /* f32 partial sums of an f16 or bf16 result */
+    uint64_t outbox, inbox;           /* for a block on its way between ranks, and not in a slot */
     uint64_t scratch;
     uint64_t total; /* with the fewest slots that let copies overlap products */
 } weft_footprint;
+
+/* A part of the resident operand: the first tile that has it, and the worker that does them all. */
+typedef struct weft_part {
+    int32_t tile;
+    int worker;
+} weft_part;
 
 typedef struct weft_plan {
     weft_problem problem;
     weft_terms terms;
     weft_tiling tiling;
     weft_footprint footprint;
+    int64_t part_count;
+    weft_part *parts; /* those of one output tile follow each other */
+    /* How many tiles each step across the resident's grid of owners turns a worker's order by, so
+     * that ranks do not all want the same owner's block at once. */
+    int64_t skew;
 } weft_plan;
 
 /* Given the problem and the terms, cuts the tiles so that they fit the workspace. */
@@ -38,10 +51,6 @@ weft_status weft_plan_make(weft_plan *plan);
 
 /* Also frees the problem and `homes`. Accepts a zeroed plan. */
 void weft_plan_release(weft_plan *plan);
-
-/* The worker that computes an output tile: its owner or, for the host's, one close to its inputs.
- */
-int weft_plan_worker(const weft_plan *plan, int64_t output_tile);
 
 /* Whether the worker needs a copy of that part of the operand. */
 bool weft_plan_stages(const weft_plan *plan, const weft_tile *tile, int operand, int worker);

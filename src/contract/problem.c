@@ -15,6 +15,9 @@ static weft_status check_tensors(const weft_tensor *const tensors[WEFT_OPERANDS]
         if (tensors[input]->context != d->context)
             return WEFT_FAIL(WEFT_ERROR_INVALID, "%s and the output are of different contexts",
                              NAMES[input]);
+        if (tensors[input]->rank_count != d->rank_count)
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "%s has a rank_count of %d, but the output of %d",
+                             NAMES[input], tensors[input]->rank_count, d->rank_count);
         if (tensors[input]->type != d->type)
             return WEFT_FAIL(WEFT_ERROR_INVALID, "%s is %s, but the output is %s", NAMES[input],
                              weft_type_name(tensors[input]->type), weft_type_name(d->type));
@@ -22,9 +25,8 @@ static weft_status check_tensors(const weft_tensor *const tensors[WEFT_OPERANDS]
     if ((int)strlen(output) != d->mode_count)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the equation's output is '%s', for %d modes", output,
                          d->mode_count);
-    if (weft_tensor_may_overlap(d))
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "the output's strides make its elements overlap");
-    return WEFT_SUCCESS;
+    /* A rank's strides need only suit its own owners. */
+    return d->rank_count ? WEFT_SUCCESS : weft_tensor_check_output(d, 0);
 }
 
 static weft_label *find_label(weft_problem *problem, char letter, int64_t extent)
@@ -42,7 +44,7 @@ static int fastest_mode(const weft_tensor *tensor, unsigned taken)
     int best = -1;
     for (int mode = 0; mode < tensor->mode_count; mode++)
         if (!(taken >> mode & 1) &&
-            (best < 0 || tensor->axes[mode].element_stride < tensor->axes[best].element_stride))
+            (best < 0 || weft_axis_is_faster(&tensor->axes[mode], &tensor->axes[best])))
             best = mode;
     return best;
 }
@@ -104,11 +106,48 @@ static weft_status classify(weft_problem *problem)
     return WEFT_SUCCESS;
 }
 
+static int64_t element_count(const weft_problem *problem, int operand)
+{
+    int64_t count = 1;
+    for (int label = 0; label < problem->label_count; label++)
+        if (problem->labels[label].axes[operand])
+            count *= problem->labels[label].extent;
+    return count;
+}
+
+/* Whether each rank has the part of the input that its part of the output needs. */
+static bool lies_with_output(const weft_problem *problem, int input)
+{
+    const weft_tensor *tensor = problem->tensors[input];
+    const weft_tensor *output = problem->tensors[WEFT_D];
+    for (int mode = 0; mode < tensor->mode_count; mode++) {
+        const weft_axis *axis = &tensor->axes[mode];
+        const weft_axis *other = problem->labels[problem->label_of[input][mode]].axes[WEFT_D];
+        if (axis->spread > 1 &&
+            !(weft_axes_deal_alike(axis, other) && axis->owner_stride == other->owner_stride))
+            return false;
+    }
+    return tensor->owner_count == output->owner_count &&
+           !memcmp(tensor->owners, output->owners, (size_t)tensor->owner_count * sizeof(int));
+}
+
+/* Between ranks the largest stays. Partial sums would be rounded on their way to an f16 or bf16
+ * output, so that always does. */
+static int choose_resident(const weft_problem *problem)
+{
+    if (problem->rank_count < 2 || !problem->tensors[WEFT_B] || weft_type_is_half(problem->type))
+        return WEFT_D;
+    int input = element_count(problem, WEFT_B) > element_count(problem, WEFT_A) ? WEFT_B : WEFT_A;
+    bool is_largest = element_count(problem, input) > element_count(problem, WEFT_D);
+    return is_largest && !lies_with_output(problem, input) ? input : WEFT_D;
+}
+
 weft_status weft_problem_bind(weft_problem *problem, const char *equation,
                               const weft_tensor *const tensors[WEFT_OPERANDS])
 {
     problem->permutation = !tensors[WEFT_B];
     problem->type = tensors[WEFT_D]->type;
+    problem->rank_count = tensors[WEFT_D]->rank_count;
     int counts[] = {tensors[WEFT_A]->mode_count, tensors[WEFT_B] ? tensors[WEFT_B]->mode_count : 0};
     weft_contraction_modes modes;
     WEFT_TRY(weft_equation_parse(equation, problem->permutation ? 1 : 2, counts, &modes));
@@ -120,7 +159,9 @@ weft_status weft_problem_bind(weft_problem *problem, const char *equation,
     problem->output_count = problem->label_count;
     WEFT_TRY(bind_tensor(problem, WEFT_A, modes.a));
     WEFT_TRY(bind_tensor(problem, WEFT_B, modes.b));
-    return classify(problem);
+    WEFT_TRY(classify(problem));
+    problem->resident = choose_resident(problem);
+    return WEFT_SUCCESS;
 }
 
 void weft_problem_release(weft_problem *problem)

@@ -20,6 +20,9 @@ typedef struct weft_problem {
     weft_tensor *tensors[WEFT_OPERANDS];
     bool permutation;
     weft_type type;
+    int rank_count; /* 0 in one process */
+    /* The operand that stays in place: whoever holds a part of it multiplies with that part. */
+    int resident;
     /* The output's labels come first, then the summed ones; each kind fastest in memory first. */
     int label_count, output_count;
     weft_label labels[WEFT_MAX_LABELS];
@@ -30,5 +33,16 @@ typedef struct weft_problem {
 weft_status weft_problem_bind(weft_problem *problem, const char *equation,
                               const weft_tensor *const tensors[WEFT_OPERANDS]);
 void weft_problem_release(weft_problem *problem);
+
+/* A set of labels has bit N for label N. */
+typedef uint64_t weft_labels;
+
+static inline weft_labels weft_labels_of(const weft_problem *problem, int operand)
+{
+    weft_labels labels = 0;
+    for (int label = 0; label < problem->label_count; label++)
+        labels |= (weft_labels)(problem->labels[label].axes[operand] != NULL) << label;
+    return labels;
+}
 
 #endif

@@ -47,7 +47,7 @@ static uint64_t packed_bytes(const weft_product *product, unsigned packed)
     return bytes;
 }
 
-uint64_t weft_route_scratch(weft_route route, const weft_product *product)
+uint64_t weft_route_scratch(weft_kernel_route route, const weft_product *product)
 {
     int64_t sizes[WEFT_GROUPS];
     group_sizes(product, sizes);
@@ -92,14 +92,14 @@ static double blas_seconds(const weft_product *product, const weft_tensor_traits
            __builtin_popcount(packed) * traits->launch_seconds;
 }
 
-weft_route weft_route_choose(const weft_product *product, const weft_tensor_traits *traits,
-                             weft_contraction_method method, uint64_t scratch_limit)
+weft_kernel_route weft_route_choose(const weft_product *product, const weft_tensor_traits *traits,
+                                    weft_contraction_method method, uint64_t scratch_limit)
 {
     int64_t sizes[WEFT_GROUPS];
     group_sizes(product, sizes);
     if (method == WEFT_CONTRACTION_SPLIT && weft_route_suits_split(sizes))
-        return (weft_route){WEFT_KERNEL_SPLIT, 0};
-    weft_route best = {WEFT_KERNEL_GATHER, 0};
+        return (weft_kernel_route){WEFT_KERNEL_SPLIT, 0};
+    weft_kernel_route best = {WEFT_KERNEL_GATHER, 0};
     if (traits->no_blas || !sizes[WEFT_DEPTH])
         return best;
     double least = gather_seconds(product, traits);
@@ -109,7 +109,7 @@ weft_route weft_route_choose(const weft_product *product, const weft_tensor_trai
         double seconds = blas_seconds(product, traits, packed);
         if (seconds < least || (seconds == least && !packed)) {
             least = seconds;
-            best = (weft_route){WEFT_KERNEL_BLAS, packed};
+            best = (weft_kernel_route){WEFT_KERNEL_BLAS, packed};
         }
     }
     return best;

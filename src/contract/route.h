@@ -6,10 +6,10 @@
 
 typedef enum weft_kernel { WEFT_KERNEL_GATHER, WEFT_KERNEL_BLAS, WEFT_KERNEL_SPLIT } weft_kernel;
 
-typedef struct weft_route {
+typedef struct weft_kernel_route {
     weft_kernel kernel;
     unsigned packed; /* for the BLAS: bit N if operand N goes through scratch memory */
-} weft_route;
+} weft_kernel_route;
 
 /* Every part of a workspace starts at a multiple of this. */
 static inline uint64_t weft_aligned(uint64_t bytes)
@@ -22,10 +22,10 @@ bool weft_route_suits_split(const int64_t sizes[WEFT_GROUPS]);
 uint64_t weft_route_split_scratch(const int64_t sizes[WEFT_GROUPS]);
 
 /* The quickest route, by the traits' rates, whose scratch memory fits. */
-weft_route weft_route_choose(const weft_product *product, const weft_tensor_traits *traits,
-                             weft_contraction_method method, uint64_t scratch_limit);
+weft_kernel_route weft_route_choose(const weft_product *product, const weft_tensor_traits *traits,
+                                    weft_contraction_method method, uint64_t scratch_limit);
 
-uint64_t weft_route_scratch(weft_route route, const weft_product *product);
+uint64_t weft_route_scratch(weft_kernel_route route, const weft_product *product);
 
 /* The operand's type in memory, and the scratch that its packed form takes. */
 weft_type weft_operand_type(const weft_operands *operands, int operand);

@@ -1,18 +1,19 @@
 /* Enqueueing a run. A worker multiplies on the application's stream, while its fetch lane fills the
- * slots of later steps and its store lane empties those of earlier ones. */
-#include "contract/engine.h"
+ * slots of later steps and its store lane empties those of earlier ones. Between ranks, the
+ * fetch lane also trades the parcels of each round before the step of that number. */
 #include "contract/multiply.h"
+#include "contract/post.h"
 #include "contract/transfer.h"
 #include "core/trace.h"
 
 /* A step while it is enqueued. */
 typedef struct task {
-    const weft_engine *engine;
+    const weft_runner *runner;
     const weft_arguments *arguments;
-    const weft_worker *worker;
+    const weft_tile_worker *worker;
     const weft_step *step;
     weft_tile tile;
-    bool begins_sum, ends_sum;
+    weft_post *post;
 } task;
 
 static weft_slot *slot_of(const task *at, int operand)
@@ -22,27 +23,29 @@ static weft_slot *slot_of(const task *at, int operand)
 
 static char *slot_memory(const task *at, int operand)
 {
-    const weft_pool *pool = &at->worker->schedule.pools[operand];
-    return at->worker->workspace + pool->offset +
-           (uint64_t)at->step->slots[operand] * pool->slot_bytes;
+    return weft_slot_memory(at->worker, operand, at->step->slots[operand]);
+}
+
+static bool sends_sums(const task *at)
+{
+    return at->runner->plan.problem.resident != WEFT_D;
 }
 
 static void *operand_memory(const task *at, int operand, void *const *pointers)
 {
-    const weft_problem *problem = &at->engine->plan.problem;
+    const weft_problem *problem = &at->runner->plan.problem;
     if (at->step->staged[operand])
         return slot_memory(at, operand);
     if (!pointers || !problem->tensors[operand])
         return NULL;
-    weft_address address = weft_tile_address(&at->tile, operand);
-    return (char *)pointers[address.owner] +
-           (size_t)address.offset * weft_type_bytes(problem->type);
+    return weft_tensor_memory(problem->tensors[operand], pointers,
+                              weft_tile_address(&at->tile, operand));
 }
 
 static weft_status transfer(const task *at, int direction, int operand, void *const *pointers)
 {
     weft_transfer moves = {direction, &at->tile, operand, pointers, slot_memory(at, operand)};
-    return weft_transfer_enqueue(at->engine, at->worker, &moves);
+    return weft_transfer_enqueue(at->runner, at->worker, &moves);
 }
 
 static weft_status fill_slots(const task *at)
@@ -60,16 +63,17 @@ static weft_status fill_slots(const task *at)
         if (slot->used)
             WEFT_TRY(weft_stream_wait(fetch, slot->released));
         void *const *from = operand == WEFT_D ? at->arguments->c : at->arguments->pointers[operand];
-        if (from)
+        if (from && !(operand == WEFT_D && sends_sums(at)))
             WEFT_TRY(transfer(at, WEFT_FETCH, operand, from));
     }
-    return fetches ? weft_engine_order(at->engine, fetch, at->worker->compute) : WEFT_SUCCESS;
+    WEFT_TRY(weft_post_trade(at->post, (int32_t)(at->step - at->worker->schedule.steps)));
+    return fetches ? weft_runner_order(at->runner, fetch, at->worker->compute) : WEFT_SUCCESS;
 }
 
 /* Copies the operand's part of the tile, which has the strides of `source`, to D. */
 static weft_status copy_to_output(const task *at, int source, bool is_staged, weft_copy *copy)
 {
-    copy->type = at->engine->plan.problem.type;
+    copy->type = at->runner->plan.problem.type;
     copy->target = operand_memory(at, WEFT_D, at->arguments->pointers[WEFT_D]);
     weft_tile_to_output(&at->tile, source, is_staged, at->step->staged[WEFT_D], &copy->nest);
     return weft_copy_enqueue(copy, at->worker->compute);
@@ -99,9 +103,9 @@ static void bind_operands(const task *at, weft_operands *operands)
     operands->c = operands->d =
         operands->widens ? at->worker->workspace + at->worker->schedule.accumulator_offset
                          : operand_memory(at, WEFT_D, arguments->pointers[WEFT_D]);
-    if (!at->begins_sum) {
+    if (!at->step->begins_sum) {
         operands->beta.real = 1;
-    } else if (!operands->widens) {
+    } else if (!operands->widens && !sends_sums(at)) {
         operands->beta = arguments->beta;
         operands->c = operand_memory(at, WEFT_D, arguments->c);
     }
@@ -109,10 +113,10 @@ static void bind_operands(const task *at, weft_operands *operands)
 
 static weft_status multiply(const task *at)
 {
-    const weft_worker *worker = at->worker;
+    const weft_tile_worker *worker = at->worker;
     weft_multiplier with = {.stream = worker->compute,
                             .blas = worker->blas,
-                            .tf32 = at->engine->plan.terms.method == WEFT_CONTRACTION_TF32};
+                            .tf32 = at->runner->plan.terms.method == WEFT_CONTRACTION_TF32};
     if (worker->workspace)
         with.scratch = worker->workspace + worker->schedule.scratch_offset;
     for (int input = 0; input < 2 && at->step->route.kernel == WEFT_KERNEL_SPLIT; input++) {
@@ -121,10 +125,10 @@ static weft_status multiply(const task *at)
         slot_of(at, input)->prepared = true;
     }
     weft_product product;
-    weft_plan_product(&at->engine->plan, &at->tile, at->step->staged, &product);
+    weft_plan_product(&at->runner->plan, &at->tile, at->step->staged, &product);
     bind_operands(at, &product.operands);
     WEFT_TRY(weft_multiply(&with, at->step->route, &product));
-    if (product.operands.widens && at->ends_sum)
+    if (product.operands.widens && at->step->ends_sum)
         return narrow_accumulator(at, product.operands.d);
     return WEFT_SUCCESS;
 }
@@ -138,31 +142,31 @@ static weft_status release_slot(const task *at, int operand, weft_stream *reader
 
 static weft_status enqueue_step(const task *at)
 {
-    const weft_worker *worker = at->worker;
+    const weft_tile_worker *worker = at->worker;
     WEFT_TRY(fill_slots(at));
-    WEFT_TRY(at->engine->plan.problem.permutation ? permute(at) : multiply(at));
+    WEFT_TRY(at->runner->plan.problem.permutation ? permute(at) : multiply(at));
     for (int input = 0; input < 2; input++)
         if (at->step->staged[input])
             WEFT_TRY(release_slot(at, input, worker->compute));
-    if (!at->step->staged[WEFT_D] || !at->ends_sum)
+    if (!at->step->staged[WEFT_D] || !at->step->ends_sum)
         return WEFT_SUCCESS;
+    if (sends_sums(at))
+        return release_slot(at, WEFT_D, worker->compute);
     weft_stream *store = worker->lanes[WEFT_STORE].stream;
-    WEFT_TRY(weft_engine_order(at->engine, worker->compute, store));
+    WEFT_TRY(weft_runner_order(at->runner, worker->compute, store));
     WEFT_TRY(transfer(at, WEFT_STORE, WEFT_D, at->arguments->pointers[WEFT_D]));
     return release_slot(at, WEFT_D, store);
 }
 
 /* The workers take turns, so that all start at once, also where enqueueing blocks. */
-static weft_status enqueue_steps(const weft_engine *engine, const weft_arguments *arguments)
+static weft_status enqueue_steps(const weft_runner *runner, const weft_arguments *arguments)
 {
-    const weft_tiling *tiling = &engine->plan.tiling;
-    const weft_worker *end = engine->workers + engine->context->device_count;
-    for (uint64_t index = 0, done = 0; done < engine->info.product_count; index++) {
-        int64_t position = (int64_t)index % tiling->sum_tiles;
-        task at = {.engine = engine, .arguments = arguments};
-        at.begins_sum = position == 0;
-        at.ends_sum = position == tiling->sum_tiles - 1;
-        for (at.worker = engine->workers; at.worker < end; at.worker++) {
+    const weft_tiling *tiling = &runner->plan.tiling;
+    const weft_tile_worker *end = runner->workers + runner->worker_count;
+    weft_post post = {runner, arguments, 0};
+    for (uint64_t index = 0, done = 0; done < runner->info.product_count; index++) {
+        task at = {.runner = runner, .arguments = arguments, .post = &post};
+        for (at.worker = runner->workers; at.worker < end; at.worker++) {
             if (index >= (uint64_t)at.worker->schedule.step_count)
                 continue;
             at.step = &at.worker->schedule.steps[index];
@@ -171,25 +175,26 @@ static weft_status enqueue_steps(const weft_engine *engine, const weft_arguments
             done++;
         }
     }
-    return WEFT_SUCCESS;
+    return weft_post_trade(&post, INT32_MAX);
 }
 
-static weft_status fan_out(const weft_engine *engine, weft_stream *const *streams)
+static weft_status fan_out(const weft_runner *runner, weft_stream *const *streams)
 {
-    for (int device = 1; device < engine->context->device_count; device++)
-        WEFT_TRY(weft_engine_order(engine, streams[0], streams[device]));
+    for (int device = 1; device < runner->worker_count; device++)
+        WEFT_TRY(weft_runner_order(runner, streams[0], streams[device]));
     return WEFT_SUCCESS;
 }
 
 /* Makes each of the application's streams wait for all of them. */
-static weft_status meet(const weft_engine *engine, weft_stream *const *streams)
+static weft_status meet(const weft_runner *runner, weft_stream *const *streams)
 {
-    for (int device = 1; device < engine->context->device_count; device++)
-        WEFT_TRY(weft_engine_order(engine, streams[device], streams[0]));
-    return fan_out(engine, streams);
+    for (int device = 1; device < runner->worker_count; device++)
+        WEFT_TRY(weft_runner_order(runner, streams[device], streams[0]));
+    return fan_out(runner, streams);
 }
 
-static weft_status fork_lanes(const weft_engine *engine, weft_worker *worker, weft_stream *compute)
+static weft_status fork_lanes(const weft_runner *runner, weft_tile_worker *worker,
+                              weft_stream *compute)
 {
     worker->compute = compute;
     for (int operand = 0; operand < WEFT_OPERANDS; operand++)
@@ -197,67 +202,67 @@ static weft_status fork_lanes(const weft_engine *engine, weft_worker *worker, we
             worker->slots[operand][slot].used = false;
     for (int lane = 0; lane < 2; lane++)
         if (worker->lanes[lane].needed)
-            WEFT_TRY(weft_engine_order(engine, compute, worker->lanes[lane].stream));
+            WEFT_TRY(weft_runner_order(runner, compute, worker->lanes[lane].stream));
     return WEFT_SUCCESS;
 }
 
-static weft_status join_lanes(const weft_engine *engine, const weft_worker *worker)
+static weft_status join_lanes(const weft_runner *runner, const weft_tile_worker *worker)
 {
     for (int lane = 0; lane < 2; lane++)
         if (worker->lanes[lane].needed)
-            WEFT_TRY(weft_engine_order(engine, worker->lanes[lane].stream, worker->compute));
+            WEFT_TRY(weft_runner_order(runner, worker->lanes[lane].stream, worker->compute));
     return WEFT_SUCCESS;
 }
 
-/* A recording can neither wait for an event from outside it nor leave one for later. So a recorded
- * run begins and ends by meeting the plan's own stream, which puts it after the recording's earlier
- * runs. The application's other streams join the recording by waiting for the first. */
-static weft_status meet_recorder(const weft_engine *engine, weft_stream *const *streams)
+/* A run begins after the plan's own stream, and that stream follows it: so runs follow each other.
+ * A recording must draw that stream in before it waits for it, and the application's other streams
+ * join the recording by waiting for the first. */
+static weft_status meet_tail(const weft_runner *runner, weft_stream *const *streams)
 {
-    WEFT_TRY(weft_engine_order(engine, streams[0], engine->recorder));
-    WEFT_TRY(weft_engine_order(engine, engine->recorder, streams[0]));
-    return fan_out(engine, streams);
+    WEFT_TRY(weft_runner_order(runner, streams[0], runner->tail));
+    WEFT_TRY(weft_runner_order(runner, runner->tail, streams[0]));
+    return fan_out(runner, streams);
 }
 
-static weft_status begin_run(const weft_engine *engine, weft_stream *const *streams, bool recording)
+static weft_status begin_run(const weft_runner *runner, weft_stream *const *streams, bool recording)
 {
-    WEFT_TRY(recording ? meet_recorder(engine, streams)
-                       : weft_stream_wait(streams[0], engine->finished));
-    WEFT_TRY(meet(engine, streams));
-    for (int device = 0; device < engine->context->device_count; device++)
-        WEFT_TRY(fork_lanes(engine, &engine->workers[device], streams[device]));
+    WEFT_TRY(recording ? meet_tail(runner, streams)
+                       : weft_runner_order(runner, runner->tail, streams[0]));
+    WEFT_TRY(meet(runner, streams));
+    for (int device = 0; device < runner->worker_count; device++)
+        WEFT_TRY(fork_lanes(runner, &runner->workers[device], streams[device]));
     return WEFT_SUCCESS;
 }
 
-static weft_status end_run(const weft_engine *engine, weft_stream *const *streams, bool recording)
+static weft_status end_run(const weft_runner *runner, weft_stream *const *streams, bool recording)
 {
-    for (int device = 0; device < engine->context->device_count; device++)
-        WEFT_TRY(join_lanes(engine, &engine->workers[device]));
-    WEFT_TRY(meet(engine, streams));
-    return recording ? meet_recorder(engine, streams)
-                     : weft_event_record(engine->finished, streams[0]);
+    for (int device = 0; device < runner->worker_count; device++)
+        WEFT_TRY(join_lanes(runner, &runner->workers[device]));
+    WEFT_TRY(meet(runner, streams));
+    return recording ? meet_tail(runner, streams)
+                     : weft_runner_order(runner, streams[0], runner->tail);
 }
 
 /* A GPU's driver may read pageable memory when a copy is enqueued, before earlier work has written
  * it. So the host waits for that work, all of which the first stream follows by now. */
-static weft_status enqueue_work(const weft_engine *engine, const weft_arguments *arguments,
+static weft_status enqueue_work(const weft_runner *runner, const weft_arguments *arguments,
                                 bool pageable)
 {
     if (pageable)
         WEFT_TRY(weft_stream_drain(arguments->streams[0]));
-    return enqueue_steps(engine, arguments);
+    return enqueue_steps(runner, arguments);
 }
 
-weft_status weft_engine_run(weft_engine *engine, const weft_arguments *arguments)
+weft_status weft_runner_run(weft_runner *runner, const weft_arguments *arguments)
 {
-    WEFT_TRACE(engine->plan.problem.permutation ? "weft_permutation_run" : "weft_contraction_run");
-    WEFT_TRY(weft_alarm_check(engine->alarm));
+    WEFT_TRACE(runner->plan.problem.permutation ? "weft_permutation_run" : "weft_contraction_run");
+    WEFT_TRY(weft_alarm_check(runner->alarm));
     weft_findings found = {0};
-    WEFT_TRY(weft_engine_check(engine, arguments, &found));
+    WEFT_TRY(weft_runner_check(runner, arguments, &found));
     weft_stream *const *streams = arguments->streams;
-    WEFT_TRY(weft_alarm_raise(engine->alarm, begin_run(engine, streams, found.recording)));
+    WEFT_TRY(weft_alarm_raise(runner->alarm, begin_run(runner, streams, found.recording)));
     /* A run that fails part of the way still ends, so that what it enqueued can be waited for. */
-    weft_alarm_raise(engine->alarm, enqueue_work(engine, arguments, found.pageable));
-    weft_alarm_raise(engine->alarm, end_run(engine, streams, found.recording));
-    return weft_alarm_check(engine->alarm);
+    weft_alarm_raise(runner->alarm, enqueue_work(runner, arguments, found.pageable));
+    weft_alarm_raise(runner->alarm, end_run(runner, streams, found.recording));
+    return weft_alarm_check(runner->alarm);
 }

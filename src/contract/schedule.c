@@ -1,6 +1,7 @@
 #include "contract/schedule.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_SLOTS = 4096, NEVER = INT32_MAX };
 
@@ -12,38 +13,62 @@ typedef struct cache {
     int32_t wanted_at[MAX_SLOTS];
 } cache;
 
+/* By how many tiles the holder of that part turns its order. */
+static int64_t turn_of(const weft_plan *plan, const weft_part *part)
+{
+    const weft_tensor *resident = plan->problem.tensors[plan->problem.resident];
+    weft_tile tile = weft_tile_at(&plan->tiling, part->tile);
+    int owner = weft_tile_address(&tile, plan->problem.resident).owner;
+    int64_t turn = 0;
+    for (int mode = 0; mode < resident->mode_count; mode++)
+        turn += weft_axis_coordinate(&resident->axes[mode], owner) * plan->skew;
+    return turn;
+}
+
+/* Each of the worker's parts meets every combination of the labels that the resident lacks. The
+ * tiles that add to one output tile come together. */
 static weft_status list_steps(const weft_plan *plan, int worker, weft_schedule *schedule)
 {
-    const weft_tiling *tiling = &plan->tiling;
+    weft_labels lacked = ~weft_labels_of(&plan->problem, plan->problem.resident);
+    int64_t meetings = weft_tiling_count(&plan->tiling, lacked);
+    const weft_part *end = plan->parts + plan->part_count;
     int64_t owned = 0;
-    for (int64_t output = 0; output < tiling->output_tiles; output++)
-        owned += weft_plan_worker(plan, output) == worker;
-    schedule->steps = calloc((size_t)(owned * tiling->sum_tiles) + 1, sizeof *schedule->steps);
+    int64_t turn = 0;
+    for (const weft_part *part = plan->parts; part < end; part++)
+        if (part->worker == worker && !owned++)
+            turn = turn_of(plan, part);
+    if (owned * meetings > WEFT_MAX_TILES)
+        return weft_too_many_tiles();
+    schedule->steps = calloc((size_t)(owned * meetings) + 1, sizeof *schedule->steps);
     if (!schedule->steps)
         return WEFT_FAIL_MEMORY();
-    for (int64_t output = 0; output < tiling->output_tiles; output++) {
-        int64_t count = weft_plan_worker(plan, output) == worker ? tiling->sum_tiles : 0;
-        for (int64_t sum = 0; sum < count; sum++)
-            schedule->steps[schedule->step_count++].tile =
-                (int32_t)(output + sum * tiling->output_tiles);
+    schedule->step_count = (int32_t)(owned * meetings);
+    bool by_part = plan->problem.resident == WEFT_D;
+    const weft_part *part = plan->parts;
+    for (int64_t taken = 0; taken < owned; taken++, part++) {
+        while (part->worker != worker)
+            part++;
+        for (int64_t i = 0; i < meetings; i++)
+            schedule->steps[by_part ? taken * meetings + i : i * owned + taken].tile =
+                part->tile +
+                (int32_t)weft_tiling_pick(&plan->tiling, lacked, (i + turn) % meetings);
     }
     return WEFT_SUCCESS;
 }
 
-/* Returns the scratch memory that the step's route takes. */
-static uint64_t route_step(const weft_plan *plan, int worker, weft_step *step)
+static void describe_step(const weft_plan *plan, int worker, weft_schedule *schedule, int32_t index)
 {
+    weft_step *step = &schedule->steps[index];
     weft_tile tile = weft_tile_at(&plan->tiling, step->tile);
     for (int operand = 0; operand < WEFT_OPERANDS; operand++)
         step->staged[operand] = weft_plan_stages(plan, &tile, operand, worker);
-    if (plan->problem.permutation)
-        return 0;
-    const weft_terms *terms = &plan->terms;
-    uint64_t room = terms->workspace_limit - plan->footprint.total + plan->footprint.scratch;
-    weft_product product;
-    weft_plan_product(plan, &tile, step->staged, &product);
-    step->route = weft_route_choose(&product, &terms->traits, terms->method, room);
-    return weft_route_scratch(step->route, &product);
+    step->begins_sum = !index || step[-1].ends_sum;
+    step->ends_sum = index + 1 == schedule->step_count ||
+                     (step[1].tile - step->tile) % plan->tiling.output_tiles != 0;
+    int64_t sizes[WEFT_GROUPS];
+    weft_tile_sizes(&tile, sizes);
+    if (plan->terms.method == WEFT_CONTRACTION_SPLIT && weft_route_suits_split(sizes))
+        step->route.kernel = WEFT_KERNEL_SPLIT;
 }
 
 static bool needs_slot(const weft_step *step, int operand)
@@ -67,7 +92,8 @@ static void size_slots(const weft_plan *plan, int operand, weft_schedule *schedu
 static weft_status find_next_uses(const weft_plan *plan, const weft_schedule *schedule,
                                   cache *slots)
 {
-    int64_t parts = weft_tiling_parts(&plan->tiling, slots->operand);
+    int64_t parts =
+        weft_tiling_count(&plan->tiling, weft_labels_of(&plan->problem, slots->operand));
     int32_t *seen_at = calloc((size_t)parts, sizeof *seen_at);
     slots->next_use = calloc((size_t)schedule->step_count, sizeof *slots->next_use);
     bool allocated = seen_at && slots->next_use;
@@ -76,7 +102,8 @@ static weft_status find_next_uses(const weft_plan *plan, const weft_schedule *sc
             continue;
         weft_tile tile = weft_tile_at(&plan->tiling, schedule->steps[i].tile);
         int32_t *seen = &seen_at[weft_tile_part(&tile, slots->operand)];
-        slots->next_use[i] = *seen ? *seen : NEVER;
+        bool leaves = slots->operand == WEFT_D && schedule->steps[i].ends_sum;
+        slots->next_use[i] = *seen && !leaves ? *seen : NEVER;
         *seen = i;
     }
     free(seen_at);
@@ -139,9 +166,9 @@ static void place_pools(uint64_t scratch, weft_schedule *schedule)
 
 /* Every operand gets its two slots. What is left goes first to the input that needs less of it to
  * keep all that it will use again. */
-static void share_workspace(const weft_plan *plan, uint64_t scratch, cache *caches,
-                            weft_schedule *schedule)
+static void share_workspace(const weft_plan *plan, cache *caches, weft_schedule *schedule)
 {
+    uint64_t scratch = plan->footprint.scratch;
     uint64_t wishes[WEFT_OPERANDS];
     for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
         assign_slots(&caches[operand], MAX_SLOTS, schedule);
@@ -165,13 +192,14 @@ static void share_workspace(const weft_plan *plan, uint64_t scratch, cache *cach
 weft_status weft_schedule_make(const weft_plan *plan, int worker, weft_schedule *schedule)
 {
     WEFT_TRY(list_steps(plan, worker, schedule));
+    for (int32_t i = 0; i < schedule->step_count; i++)
+        describe_step(plan, worker, schedule, i);
+    schedule->accumulator_offset = plan->footprint.lists;
+    schedule->outbox_offset = schedule->accumulator_offset + plan->footprint.accumulator;
+    schedule->inbox_offset = schedule->outbox_offset + plan->footprint.outbox;
+    schedule->scratch_offset = schedule->inbox_offset + plan->footprint.inbox;
     if (!schedule->step_count)
         return WEFT_SUCCESS;
-    uint64_t scratch = 0;
-    for (int32_t i = 0; i < schedule->step_count; i++)
-        scratch = weft_larger(scratch, route_step(plan, worker, &schedule->steps[i]));
-    schedule->accumulator_offset = plan->footprint.lists;
-    schedule->scratch_offset = schedule->accumulator_offset + plan->footprint.accumulator;
 
     cache caches[] = {{.operand = WEFT_A}, {.operand = WEFT_B}, {.operand = WEFT_D}};
     weft_status status = WEFT_SUCCESS;
@@ -180,10 +208,39 @@ weft_status weft_schedule_make(const weft_plan *plan, int worker, weft_schedule 
         status = find_next_uses(plan, schedule, &caches[operand]);
     }
     if (status == WEFT_SUCCESS)
-        share_workspace(plan, scratch, caches, schedule);
+        share_workspace(plan, caches, schedule);
     for (int operand = 0; operand < WEFT_OPERANDS; operand++)
         free(caches[operand].next_use);
     return status;
+}
+
+static bool repeats_shape(const weft_plan *plan, const weft_step *step, const weft_tile *tile)
+{
+    weft_tile previous = weft_tile_at(&plan->tiling, step[-1].tile);
+    return !memcmp(step->staged, step[-1].staged, sizeof step->staged) &&
+           weft_tiles_are_congruent(tile, &previous);
+}
+
+void weft_schedule_route(const weft_plan *plan, weft_schedule *schedule)
+{
+    const weft_terms *terms = &plan->terms;
+    uint64_t room = terms->workspace_limit - schedule->workspace_bytes + plan->footprint.scratch;
+    uint64_t scratch = 0;
+    for (int32_t i = 0; i < schedule->step_count && !plan->problem.permutation; i++) {
+        weft_step *step = &schedule->steps[i];
+        weft_tile tile = weft_tile_at(&plan->tiling, step->tile);
+        if (i && repeats_shape(plan, step, &tile)) {
+            step->route = step[-1].route;
+            continue;
+        }
+        weft_product product;
+        weft_plan_product(plan, &tile, step->staged, &product);
+        step->route = weft_route_choose(&product, &terms->traits, terms->method, room);
+        scratch = weft_larger(scratch, weft_route_scratch(step->route, &product));
+    }
+    /* A rank with no steps may still have blocks to send, or sums to receive. */
+    if (schedule->step_count || plan->problem.rank_count)
+        place_pools(scratch, schedule);
 }
 
 void weft_schedule_release(weft_schedule *schedule)

@@ -6,13 +6,14 @@
 
 enum { WEFT_NO_SLOT = -1 };
 
-/* An output tile's steps follow each other, in the order of the sum. */
+/* A sum is a run of steps on one output tile: all of that tile's, unless partial sums travel. */
 typedef struct weft_step {
     int32_t tile;
-    weft_route route;
+    weft_kernel_route route;
     int16_t slots[WEFT_OPERANDS]; /* for an operand that is staged, or prepared for `split` */
     bool staged[WEFT_OPERANDS];
     bool fresh[WEFT_OPERANDS]; /* the slot held something else until now */
+    bool begins_sum, ends_sum;
 } weft_step;
 
 /* An operand's slots. Each has the staged copy first, and then the prepared form. */
@@ -26,11 +27,16 @@ typedef struct weft_schedule {
     int32_t step_count;
     weft_step *steps;
     weft_pool pools[WEFT_OPERANDS];
-    uint64_t accumulator_offset, scratch_offset, workspace_bytes;
+    uint64_t accumulator_offset, outbox_offset, inbox_offset, scratch_offset, workspace_bytes;
 } weft_schedule;
 
-/* Fills a zeroed schedule. Release it even on failure. */
+/* Fills a zeroed schedule with steps and slots, which depend on no stride: so ranks can work out
+ * each other's. Release it even on failure. */
 weft_status weft_schedule_make(const weft_plan *plan, int worker, weft_schedule *schedule);
+
+/* Completes a schedule that is to be run: chooses its routes, and lays out its workspace. */
+void weft_schedule_route(const weft_plan *plan, weft_schedule *schedule);
+
 void weft_schedule_release(weft_schedule *schedule);
 
 #endif

@@ -90,6 +90,17 @@ static void merge_blocks(weft_axis *axis)
         axis->block = axis->extent;
 }
 
+static weft_status check_ranks(const weft_tensor_layout *layout)
+{
+    if (layout->rank_count < 0 || layout->rank_count > WEFT_MAX_OWNERS)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "rank_count is %d: it must be from 0 to %d",
+                         layout->rank_count, WEFT_MAX_OWNERS);
+    if (layout->on_host && !layout->rank_count)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "on_host is for ranks: in one process, make WEFT_HOST the owner");
+    return WEFT_SUCCESS;
+}
+
 static weft_status read_shape(const weft_tensor_layout *layout, weft_tensor *shape)
 {
     if (!weft_type_name(layout->type))
@@ -99,7 +110,11 @@ static weft_status read_shape(const weft_tensor_layout *layout, weft_tensor *sha
                          layout->mode_count, WEFT_MAX_MODES);
     if (layout->mode_count && !layout->extents)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the layout has modes, but extents is NULL");
-    *shape = (weft_tensor){.type = layout->type, .mode_count = layout->mode_count};
+    WEFT_TRY(check_ranks(layout));
+    *shape = (weft_tensor){.type = layout->type,
+                           .mode_count = layout->mode_count,
+                           .rank_count = layout->rank_count,
+                           .on_host = layout->on_host};
     int64_t dense = 1;
     int64_t owners = 1;
     for (int mode = 0; mode < layout->mode_count; mode++) {
@@ -115,28 +130,56 @@ static weft_status read_shape(const weft_tensor_layout *layout, weft_tensor *sha
 
 static size_t struct_bytes(const weft_tensor *tensor)
 {
-    return sizeof *tensor + (size_t)tensor->owner_count * sizeof *tensor->owners;
+    return sizeof *tensor + 2 * (size_t)tensor->owner_count * sizeof *tensor->owners;
 }
 
-weft_status weft_tensor_build(const weft_tensor_layout *layout, int places, weft_tensor **tensor)
+static weft_status deal_owners(const int *given, int places, weft_tensor *tensor)
+{
+    int lowest = tensor->rank_count ? 0 : WEFT_HOST;
+    for (int i = 0; i < tensor->owner_count; i++) {
+        tensor->owners[i] = given ? given[i] : i % places;
+        if (tensor->owners[i] < lowest || tensor->owners[i] >= places)
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "owners[%d] is %d: give %s from 0 to %d", i,
+                             tensor->owners[i], lowest ? "WEFT_HOST or a device" : "a rank",
+                             places - 1);
+    }
+    return WEFT_SUCCESS;
+}
+
+static weft_status line_up_owners(weft_tensor *tensor)
+{
+    int *held = calloc((size_t)tensor->rank_count, sizeof *held);
+    if (!held)
+        return WEFT_FAIL_MEMORY();
+    bool fits = true;
+    for (int i = 0; i < tensor->owner_count; i++) {
+        int64_t elements = (int64_t)(tensor->bytes / weft_type_bytes(tensor->type));
+        tensor->owners[tensor->owner_count + i] = held[tensor->owners[i]]++;
+        fits = fits && weft_grow_within(&elements, held[tensor->owners[i]], WEFT_MAX_ELEMENTS);
+    }
+    free(held);
+    return fits ? WEFT_SUCCESS : too_large();
+}
+
+weft_status weft_tensor_build(const weft_tensor_layout *layout, int devices, weft_tensor **tensor)
 {
     weft_tensor shape;
     WEFT_TRY(read_shape(layout, &shape));
-    for (int i = 0; layout->owners && i < shape.owner_count; i++)
-        if (layout->owners[i] < WEFT_HOST || layout->owners[i] >= places)
-            return WEFT_FAIL(WEFT_ERROR_INVALID,
-                             "owners[%d] is %d: give WEFT_HOST or a device from 0 to %d", i,
-                             layout->owners[i], places - 1);
-    weft_tensor *made = malloc(struct_bytes(&shape));
+    weft_tensor *made = calloc(1, struct_bytes(&shape));
     if (!made)
         return WEFT_FAIL_MEMORY();
     *made = shape;
     for (int mode = 0; mode < made->mode_count; mode++)
         merge_blocks(&made->axes[mode]);
-    for (int i = 0; i < made->owner_count; i++)
-        made->owners[i] = layout->owners ? layout->owners[i] : i % places;
-    *tensor = made;
-    return WEFT_SUCCESS;
+    weft_status status =
+        deal_owners(layout->owners, made->rank_count ? made->rank_count : devices, made);
+    if (status == WEFT_SUCCESS && made->rank_count)
+        status = line_up_owners(made);
+    if (status == WEFT_SUCCESS)
+        *tensor = made;
+    else
+        free(made);
+    return status;
 }
 
 weft_status weft_tensor_create(weft_context *context, const weft_tensor_layout *layout,
@@ -184,6 +227,14 @@ uint64_t weft_tensor_bytes(const weft_tensor *tensor)
     return tensor ? tensor->bytes : 0;
 }
 
+uint64_t weft_tensor_rank_bytes(const weft_tensor *tensor, int rank)
+{
+    for (int owner = tensor && tensor->rank_count ? tensor->owner_count : 0; owner-- > 0;)
+        if (tensor->owners[owner] == rank)
+            return weft_owner_start(tensor, owner) + tensor->bytes;
+    return 0;
+}
+
 weft_status weft_tensor_locate(const weft_tensor *tensor, const int64_t *index, int *owner,
                                int64_t *offset)
 {
@@ -203,23 +254,24 @@ weft_status weft_tensor_locate(const weft_tensor *tensor, const int64_t *index, 
         at += weft_axis_offset(axis, index[mode]);
     }
     *owner = found;
-    *offset = at;
+    *offset = at + (int64_t)(weft_owner_start(tensor, found) / weft_type_bytes(tensor->type));
     return WEFT_SUCCESS;
 }
 
 bool weft_tensor_owner_is_empty(const weft_tensor *tensor, int owner)
 {
     for (const weft_axis *axis = tensor->axes; axis < tensor->axes + tensor->mode_count; axis++)
-        if (owner / axis->owner_stride % axis->spread >= weft_divide_up(axis->extent, axis->block))
+        if (weft_axis_coordinate(axis, owner) >= weft_divide_up(axis->extent, axis->block))
             return true;
     return false;
 }
 
-/* The loops over what the mode's first owner holds, which is the most that any does. */
-static void add_local_loops(const weft_axis *axis, weft_nest *nest)
+/* The loops over what a coordinate holds, which must not be nothing. */
+static void add_local_loops(const weft_axis *axis, int coordinate, weft_nest *nest)
 {
-    int64_t before = cycle_count(axis) - 1;
-    int64_t last = weft_smaller(axis->block, axis->extent - before * axis->spread * axis->block);
+    int64_t before = (weft_divide_up(axis->extent, axis->block) - 1 - coordinate) / axis->spread;
+    int64_t last_start = (before * axis->spread + coordinate) * axis->block;
+    int64_t last = weft_smaller(axis->block, axis->extent - last_start);
     if (!before || axis->block_stride == axis->block * axis->element_stride) {
         weft_nest_add(nest, (weft_loop){before * axis->block + last, {axis->element_stride}, {0}});
     } else {
@@ -228,17 +280,19 @@ static void add_local_loops(const weft_axis *axis, weft_nest *nest)
     }
 }
 
-bool weft_tensor_may_overlap(const weft_tensor *tensor)
+weft_status weft_tensor_check_output(const weft_tensor *tensor, int owner)
 {
+    if (weft_tensor_owner_is_empty(tensor, owner))
+        return WEFT_SUCCESS;
     weft_nest nest = {0};
-    for (int mode = 0; tensor->bytes && mode < tensor->mode_count; mode++)
-        add_local_loops(&tensor->axes[mode], &nest);
+    for (const weft_axis *axis = tensor->axes; axis < tensor->axes + tensor->mode_count; axis++)
+        add_local_loops(axis, weft_axis_coordinate(axis, owner), &nest);
     weft_nest_sort(&nest, 0);
     int64_t last = 0;
     for (const weft_loop *loop = nest.loops; loop < nest.loops + nest.count; loop++) {
         if (loop->stride[0] <= last)
-            return true;
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "the output's strides make its elements overlap");
         last += (loop->extent - 1) * loop->stride[0];
     }
-    return false;
+    return WEFT_SUCCESS;
 }

@@ -20,14 +20,58 @@ struct weft_tensor {
     int mode_count;
     weft_axis axes[WEFT_MAX_MODES];
     uint64_t bytes;
+    int rank_count; /* 0 unless the owners are ranks */
+    bool on_host;
     int owner_count;
+    /* Each owner's device or rank; and then, for each, how many earlier owners have its rank. */
     int owners[];
 };
+
+/* An owner's number, and an offset in its memory in elements. */
+typedef struct weft_address {
+    int owner;
+    int64_t offset;
+} weft_address;
+
+/* Where an owner's memory starts in its rank's, in bytes. */
+static inline uint64_t weft_owner_start(const weft_tensor *tensor, int owner)
+{
+    return (uint64_t)tensor->owners[tensor->owner_count + owner] * tensor->bytes;
+}
+
+/* `pointers` has one entry for each owner or, if those are ranks, one for this rank. */
+static inline char *weft_tensor_memory(const weft_tensor *tensor, void *const *pointers,
+                                       weft_address address)
+{
+    return (char *)pointers[tensor->rank_count ? 0 : address.owner] +
+           weft_owner_start(tensor, address.owner) +
+           (size_t)address.offset * weft_type_bytes(tensor->type);
+}
 
 /* What an index adds to the owner's number, and to the offset in that owner's memory. */
 static inline int weft_axis_owner(const weft_axis *axis, int64_t index)
 {
     return (int)(index / axis->block % axis->spread) * axis->owner_stride;
+}
+
+/* For two modes of a tensor. Equal strides go by the order of the modes, so that a rank with a
+ * single row agrees with the others. */
+static inline bool weft_axis_is_faster(const weft_axis *axis, const weft_axis *other)
+{
+    return axis->element_stride < other->element_stride ||
+           (axis->element_stride == other->element_stride && axis < other);
+}
+
+/* Where along the mode an owner is. */
+static inline int weft_axis_coordinate(const weft_axis *axis, int owner)
+{
+    return owner / axis->owner_stride % axis->spread;
+}
+
+/* Whether the modes deal every index to the same coordinate. `other` may be NULL. */
+static inline bool weft_axes_deal_alike(const weft_axis *axis, const weft_axis *other)
+{
+    return other && axis->block == other->block && axis->spread == other->spread;
 }
 
 static inline int64_t weft_axis_offset(const weft_axis *axis, int64_t index)
@@ -60,15 +104,21 @@ static inline bool weft_type_is_complex(weft_type type)
     return type == WEFT_C64 || type == WEFT_C128;
 }
 
-/* Makes a tensor whose default owners are dealt from `places` devices or ranks. */
-weft_status weft_tensor_build(const weft_tensor_layout *layout, int places, weft_tensor **tensor);
+static inline bool weft_type_is_half(weft_type type)
+{
+    return type == WEFT_F16 || type == WEFT_BF16;
+}
+
+/* Makes a tensor whose default owners are dealt from its ranks, or else from `devices`. */
+weft_status weft_tensor_build(const weft_tensor_layout *layout, int devices, weft_tensor **tensor);
 
 /* NULL if out of memory. */
 weft_tensor *weft_tensor_clone(const weft_tensor *tensor);
 
 bool weft_tensor_owner_is_empty(const weft_tensor *tensor, int owner);
 
-/* False if the strides nest, so that no two elements can share an address. */
-bool weft_tensor_may_overlap(const weft_tensor *tensor);
+/* Refuses an output unless its strides nest, so that no two elements of that owner's can share an
+ * address. The first owner has the most elements. */
+weft_status weft_tensor_check_output(const weft_tensor *tensor, int owner);
 
 #endif

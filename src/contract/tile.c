@@ -32,6 +32,25 @@ int64_t weft_tile_part(const weft_tile *tile, int operand)
     return part;
 }
 
+void weft_tile_sizes(const weft_tile *tile, int64_t sizes[WEFT_GROUPS])
+{
+    const weft_problem *problem = tile->tiling->problem;
+    for (int group = 0; group < WEFT_GROUPS; group++)
+        sizes[group] = group != WEFT_DEPTH || problem->tensors[WEFT_A];
+    for (int label = 0; label < problem->label_count; label++)
+        sizes[problem->labels[label].group] *=
+            span_of(tile, label)->length * span_of(tile, label)->count;
+}
+
+bool weft_tiles_are_congruent(const weft_tile *one, const weft_tile *other)
+{
+    for (int label = 0; label < one->tiling->problem->label_count; label++)
+        if (span_of(one, label)->length != span_of(other, label)->length ||
+            span_of(one, label)->count != span_of(other, label)->count)
+            return false;
+    return true;
+}
+
 /* Scattered labels are left out: their shares add the rest. */
 weft_address weft_tile_address(const weft_tile *tile, int operand)
 {
@@ -67,9 +86,8 @@ static strides owner_strides(const weft_tile *tile, int operand)
 static bool lies_inside(const weft_problem *problem, int operand, int inner, int outer)
 {
     const weft_axis *axis = problem->labels[inner].axes[operand];
-    int64_t stride = problem->labels[outer].axes[operand]->element_stride;
-    return axis &&
-           (axis->element_stride < stride || (axis->element_stride == stride && inner < outer));
+    const weft_axis *other = problem->labels[outer].axes[operand];
+    return axis && weft_axis_is_faster(axis, other);
 }
 
 /* A slot keeps the order of the owner's strides, so that moves are long runs of bytes. */
@@ -124,7 +142,8 @@ int64_t weft_tile_move_count(const weft_tile *tile, int operand)
     return count;
 }
 
-static void add_share(const int64_t *lists, weft_share share, int64_t slot_stride, weft_move *move)
+static void add_share(const int64_t *lists, weft_share share, int64_t slot_stride,
+                      weft_block_move *move)
 {
     int32_t positions = share.list + share.count;
     move->address.owner += share.owner;
@@ -135,7 +154,7 @@ static void add_share(const int64_t *lists, weft_share share, int64_t slot_strid
     weft_nest_add(&move->nest, (weft_loop){share.count, {1, slot_stride}, {share.list, positions}});
 }
 
-void weft_tile_move(const weft_tile *tile, int operand, int64_t index, weft_move *move)
+void weft_tile_move(const weft_tile *tile, int operand, int64_t index, weft_block_move *move)
 {
     const weft_tiling *tiling = tile->tiling;
     const strides sides[] = {owner_strides(tile, operand), slot_strides(tile, operand)};

@@ -10,31 +10,31 @@ typedef struct weft_tile {
     int64_t spans[WEFT_MAX_LABELS];
 } weft_tile;
 
-/* An owner's number, and an offset in its memory in elements. */
-typedef struct weft_address {
-    int owner;
-    int64_t offset;
-} weft_address;
-
 /* All that one owner holds of an operand's tile. The owner is the nest's source, and the slot its
  * target. */
-typedef struct weft_move {
+typedef struct weft_block_move {
     weft_address address;
     int64_t slot_offset;
     weft_nest nest;
-} weft_move;
+} weft_block_move;
 
 weft_tile weft_tile_at(const weft_tiling *tiling, int64_t number);
 
 /* The number of the part of the operand that the tile has. */
 int64_t weft_tile_part(const weft_tile *tile, int operand);
 
+/* The number of rows, columns, terms and batch entries. */
+void weft_tile_sizes(const weft_tile *tile, int64_t sizes[WEFT_GROUPS]);
+
+/* Whether the tiles' spans differ only in where they start. */
+bool weft_tiles_are_congruent(const weft_tile *one, const weft_tile *other);
+
 /* Where an operand that is not scattered starts. */
 weft_address weft_tile_address(const weft_tile *tile, int operand);
 
 /* The moves that fill the operand's slot. */
 int64_t weft_tile_move_count(const weft_tile *tile, int operand);
-void weft_tile_move(const weft_tile *tile, int operand, int64_t index, weft_move *move);
+void weft_tile_move(const weft_tile *tile, int operand, int64_t index, weft_block_move *move);
 
 /* The product's loops, always in the order of the labels. Leaves its operands alone. */
 void weft_tile_product(const weft_tile *tile, const bool staged[WEFT_OPERANDS],

@@ -6,6 +6,8 @@
  * long on average, or only this many times as numerous. */
 enum { WORTHWHILE_SPAN = 128, HARMLESS_REFINEMENT = 4 };
 
+/* Many ranks may have this many tiles each, as long as their numbers fit 31 bits. */
+static const int64_t TILES_PER_RANK = 1 << 16;
 static const int64_t MAX_LIST_ENTRIES = (int64_t)1 << 27;
 
 /* The modes whose block boundaries a cut respects. */
@@ -14,7 +16,7 @@ typedef struct axis_set {
     const weft_axis *axes[WEFT_OPERANDS * WEFT_MAX_MODES];
 } axis_set;
 
-static weft_status too_many_tiles(void)
+weft_status weft_too_many_tiles(void)
 {
     return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED,
                      "the plan needs more than the limit of 2^22 tiles: raise the workspace limit, "
@@ -26,11 +28,12 @@ static bool has_boundaries(const weft_axis *axis)
     return axis && axis->block < axis->extent;
 }
 
-static axis_set axes_of(const weft_problem *problem, int label, int first_operand)
+static axis_set axes_of(const weft_problem *problem, int label, bool resident_only)
 {
     axis_set set = {0};
-    for (int operand = first_operand; operand < WEFT_OPERANDS; operand++) {
-        const weft_tensor *tensor = problem->tensors[operand];
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+        bool counts = !resident_only || operand == problem->resident;
+        const weft_tensor *tensor = counts ? problem->tensors[operand] : NULL;
         for (int mode = 0; tensor && mode < tensor->mode_count; mode++)
             if (problem->label_of[operand][mode] == label && has_boundaries(&tensor->axes[mode]))
                 set.axes[set.count++] = &tensor->axes[mode];
@@ -61,42 +64,45 @@ static int64_t common_period(const axis_set *set, int64_t extent)
     return period;
 }
 
-/* Cuts one period at every block boundary. Counts up to just past `limit`; `spans` may be NULL. */
+/* Cuts one period at every block boundary. Where the extent ends inside a span's last run, that run
+ * becomes a span of its own, so that the others stay as dense as the owner's blocks. Counts up to
+ * just past `limit`; `spans` may be NULL. */
 static int64_t walk_period(const axis_set *set, int64_t extent, int64_t limit, weft_span *spans)
 {
     int64_t period = common_period(set, extent);
     int64_t count = 0;
+    int64_t tail = 0;
     for (int64_t start = 0, end = 0; start < period && count <= limit; start = end, count++) {
-        bool in_last_period = start < extent % period;
-        end = in_last_period ? extent % period : period;
+        int64_t rest = extent % period;
+        end = period;
         for (int i = 0; i < set->count; i++)
             end = weft_smaller(end, (start / set->axes[i]->block + 1) * set->axes[i]->block);
+        if (start < rest && rest < end)
+            tail = rest - start;
         if (spans)
-            spans[count] = (weft_span){start, end - start, extent / period + in_last_period};
+            spans[count] = (weft_span){start, end - start, extent / period + (end <= rest)};
     }
-    return count;
-}
-
-static bool deals_alike(const weft_axis *axis, const weft_axis *output)
-{
-    return output && axis->block == output->block && axis->spread == output->spread;
+    if (tail && spans)
+        spans[count] = (weft_span){extent - tail, tail, 1};
+    return count + (tail != 0);
 }
 
 static axis_set choose_axes(const weft_problem *problem, int index, weft_cut *cut)
 {
     const weft_label *label = &problem->labels[index];
-    axis_set all = axes_of(problem, index, WEFT_A);
-    axis_set output = axes_of(problem, index, WEFT_D);
-    int64_t coarse = walk_period(&output, label->extent, WEFT_MAX_TILES, NULL);
+    axis_set all = axes_of(problem, index, false);
+    axis_set resident = axes_of(problem, index, true);
+    int64_t coarse = walk_period(&resident, label->extent, WEFT_MAX_TILES, NULL);
     int64_t limit = weft_smaller(WEFT_MAX_TILES, label->extent / WORTHWHILE_SPAN);
     if (limit < HARMLESS_REFINEMENT * coarse)
         limit = HARMLESS_REFINEMENT * coarse;
     if (label->diagonal || walk_period(&all, label->extent, limit, NULL) <= limit)
         return all;
-    for (int input = 0; input < 2; input++)
-        cut->scattered[input] = has_boundaries(label->axes[input]) &&
-                                !deals_alike(label->axes[input], label->axes[WEFT_D]);
-    return output;
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        cut->scattered[operand] =
+            has_boundaries(label->axes[operand]) &&
+            !weft_axes_deal_alike(label->axes[operand], label->axes[problem->resident]);
+    return resident;
 }
 
 static void adopt_spans(weft_cut *cut, weft_span *spans, int64_t count)
@@ -116,7 +122,7 @@ static weft_status begin_cut(const weft_problem *problem, int label, weft_cut *c
     axis_set set = choose_axes(problem, label, cut);
     int64_t count = walk_period(&set, extent, WEFT_MAX_TILES, NULL);
     if (count > WEFT_MAX_TILES)
-        return too_many_tiles();
+        return weft_too_many_tiles();
     weft_span *spans = calloc((size_t)count + 1, sizeof *spans);
     if (!spans)
         return WEFT_FAIL_MEMORY();
@@ -128,14 +134,19 @@ static weft_status begin_cut(const weft_problem *problem, int label, weft_cut *c
 static weft_status count_tiles(weft_tiling *tiling)
 {
     int64_t total = 1;
+    int64_t limit = weft_smaller(tiling->problem->rank_count * TILES_PER_RANK, INT32_MAX);
+    limit = limit > WEFT_MAX_TILES ? limit : WEFT_MAX_TILES;
     tiling->output_tiles = tiling->sum_tiles = 1;
     for (int label = 0; label < tiling->problem->label_count; label++) {
         int64_t count = tiling->cuts[label].count;
-        if (!weft_grow_within(&total, count, WEFT_MAX_TILES))
-            return too_many_tiles();
+        if (!weft_grow_within(&total, count, limit))
+            return weft_too_many_tiles();
         *(label < tiling->problem->output_count ? &tiling->output_tiles : &tiling->sum_tiles) *=
             count;
     }
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        if (weft_tiling_count(tiling, weft_labels_of(tiling->problem, operand)) > WEFT_MAX_TILES)
+            return weft_too_many_tiles();
     return WEFT_SUCCESS;
 }
 
@@ -145,8 +156,8 @@ weft_status weft_tiling_begin(weft_tiling *tiling, const weft_problem *problem)
     for (int label = 0; label < problem->label_count; label++) {
         weft_cut *cut = &tiling->cuts[label];
         WEFT_TRY(begin_cut(problem, label, cut));
-        int64_t scattered = cut->scattered[WEFT_A] + cut->scattered[WEFT_B];
-        tiling->list_count += 2 * scattered * problem->labels[label].extent;
+        for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+            tiling->list_count += cut->scattered[operand] ? 2 * problem->labels[label].extent : 0;
         if (tiling->list_count > MAX_LIST_ENTRIES)
             return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED,
                              "mode '%c' is too long for blocks that don't divide each other",
@@ -180,7 +191,7 @@ static weft_status divide_cut(weft_cut *cut, int64_t size)
     for (int64_t i = 0; i < cut->count; i++)
         count += divide_span(cut->spans[i], cut->period, size, NULL);
     if (count > WEFT_MAX_TILES)
-        return too_many_tiles();
+        return weft_too_many_tiles();
     weft_span *pieces = calloc((size_t)count + 1, sizeof *pieces);
     if (!pieces)
         return WEFT_FAIL_MEMORY();
@@ -229,24 +240,24 @@ static weft_share make_share(const member *members, int32_t size, int64_t *lists
     return share;
 }
 
-static weft_status share_out(weft_tiling *tiling, int label, int input, int32_t *list)
+static weft_status share_out(weft_tiling *tiling, int label, int operand, int32_t *list)
 {
     weft_cut *cut = &tiling->cuts[label];
-    const weft_axis *axis = tiling->problem->labels[label].axes[input];
+    const weft_axis *axis = tiling->problem->labels[label].axes[operand];
     size_t most = (size_t)weft_smaller(axis->extent, cut->count * axis->spread);
-    cut->shares[input] = calloc(most + 1, sizeof(weft_share));
-    cut->first_share[input] = calloc((size_t)cut->count + 1, sizeof(int32_t));
+    cut->shares[operand] = calloc(most + 1, sizeof(weft_share));
+    cut->first_share[operand] = calloc((size_t)cut->count + 1, sizeof(int32_t));
     member *members = calloc((size_t)cut->largest + 1, sizeof *members);
-    bool allocated = cut->shares[input] && cut->first_share[input] && members;
+    bool allocated = cut->shares[operand] && cut->first_share[operand] && members;
     for (int32_t span = 0, made = 0; allocated && span < cut->count; span++) {
         int32_t size = list_members(cut->spans[span], cut->period, axis, members);
         for (int32_t done = 0; done < size;) {
             weft_share share = make_share(members + done, size - done, tiling->lists, *list);
-            cut->shares[input][made++] = share;
+            cut->shares[operand][made++] = share;
             done += share.count;
             *list += 2 * share.count;
         }
-        cut->first_share[input][span + 1] = made;
+        cut->first_share[operand][span + 1] = made;
     }
     free(members);
     return allocated ? WEFT_SUCCESS : WEFT_FAIL_MEMORY();
@@ -260,9 +271,9 @@ weft_status weft_tiling_finish(weft_tiling *tiling, const int64_t *sizes)
     int32_t list = 1;
     for (int label = 0; label < tiling->problem->label_count; label++) {
         WEFT_TRY(divide_cut(&tiling->cuts[label], sizes[label]));
-        for (int input = 0; input < 2; input++)
-            if (tiling->cuts[label].scattered[input])
-                WEFT_TRY(share_out(tiling, label, input, &list));
+        for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+            if (tiling->cuts[label].scattered[operand])
+                WEFT_TRY(share_out(tiling, label, operand, &list));
     }
     return count_tiles(tiling);
 }
@@ -271,9 +282,9 @@ void weft_tiling_release(weft_tiling *tiling)
 {
     for (int label = 0; label < WEFT_MAX_LABELS; label++) {
         free(tiling->cuts[label].spans);
-        for (int input = 0; input < 2; input++) {
-            free(tiling->cuts[label].shares[input]);
-            free(tiling->cuts[label].first_share[input]);
+        for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+            free(tiling->cuts[label].shares[operand]);
+            free(tiling->cuts[label].first_share[operand]);
         }
     }
     free(tiling->lists);
@@ -287,11 +298,26 @@ bool weft_tiling_scatters(const weft_tiling *tiling, int operand)
     return false;
 }
 
-int64_t weft_tiling_parts(const weft_tiling *tiling, int operand)
+int64_t weft_tiling_count(const weft_tiling *tiling, weft_labels labels)
 {
-    int64_t parts = 1;
+    int64_t count = 1;
     for (int label = 0; label < tiling->problem->label_count; label++)
-        if (tiling->problem->labels[label].axes[operand])
-            parts *= tiling->cuts[label].count;
-    return parts;
+        if (labels >> label & 1)
+            count *= tiling->cuts[label].count;
+    return count;
+}
+
+int64_t weft_tiling_pick(const weft_tiling *tiling, weft_labels labels, int64_t index)
+{
+    int64_t number = 0;
+    int64_t stride = 1;
+    for (int label = 0; label < tiling->problem->label_count; label++) {
+        int64_t count = tiling->cuts[label].count;
+        if (labels >> label & 1) {
+            number += index % count * stride;
+            index /= count;
+        }
+        stride *= count;
+    }
+    return number;
 }

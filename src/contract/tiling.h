@@ -5,6 +5,7 @@
 
 #include "contract/problem.h"
 
+/* In one process, or on one rank. */
 #define WEFT_MAX_TILES ((int64_t)1 << 22)
 
 /* `count` runs of `length` indices, the cut's period apart. */
@@ -20,7 +21,7 @@ typedef struct weft_share {
 } weft_share;
 
 /* The spans of one label. An operand holds each span at one owner, with constant strides, unless
- * it is `scattered`: its blocks fit the output's so badly that such spans would be crumbs. */
+ * it is `scattered`: its blocks fit the resident's so badly that such spans would be crumbs. */
 typedef struct weft_cut {
     int64_t period;
     int64_t largest; /* the most indices in a span */
@@ -28,8 +29,8 @@ typedef struct weft_cut {
     weft_span *spans;
     bool scattered[WEFT_OPERANDS];
     /* If scattered, span s has the shares from first_share[s] up to first_share[s + 1]. */
-    weft_share *shares[2];
-    int32_t *first_share[2];
+    weft_share *shares[WEFT_OPERANDS];
+    int32_t *first_share[WEFT_OPERANDS];
 } weft_cut;
 
 typedef struct weft_tiling {
@@ -53,7 +54,11 @@ void weft_tiling_release(weft_tiling *tiling);
 /* Whether some tiles of the operand lie at several owners, or at no constant stride. */
 bool weft_tiling_scatters(const weft_tiling *tiling, int operand);
 
-/* Into how many parts the tiles cut the operand. */
-int64_t weft_tiling_parts(const weft_tiling *tiling, int operand);
+/* In how many ways the spans of those labels combine; and the number of the tile that has the
+ * `index`th combination, and the first span of every other label. */
+int64_t weft_tiling_count(const weft_tiling *tiling, weft_labels labels);
+int64_t weft_tiling_pick(const weft_tiling *tiling, weft_labels labels, int64_t index);
+
+weft_status weft_too_many_tiles(void);
 
 #endif

@@ -20,7 +20,7 @@ static bool is_rows(const weft_nest *nest, int64_t element_bytes)
         return true;
     const weft_loop *loops = nest->loops;
     for (int i = 0; i < nest->count; i++)
-        if (loops[i].list[WEFT_SOURCE])
+        if (loops[i].list[WEFT_SOURCE] || loops[i].list[WEFT_TARGET])
             return false;
     if (loops[0].stride[WEFT_SOURCE] != 1 || loops[0].stride[WEFT_TARGET] != 1)
         return false;
@@ -35,71 +35,72 @@ static bool is_rows(const weft_nest *nest, int64_t element_bytes)
            (nest->count == 2 || row * loops[1].extent >= SMALLEST_REPEATED_COPY);
 }
 
-static int64_t element_bytes(const weft_engine *engine)
+static int64_t element_bytes(const weft_runner *runner)
 {
-    return (int64_t)weft_type_bytes(engine->plan.problem.type);
+    return (int64_t)weft_type_bytes(runner->plan.problem.type);
 }
 
-static int owner_device(const weft_engine *engine, int operand, const weft_move *move)
-{
-    return engine->plan.problem.tensors[operand]->owners[move->address.owner];
-}
-
-static link_kind choose_link(const weft_engine *engine, const weft_worker *worker, int device,
-                             const weft_nest *nest)
+static link_kind choose_link(const weft_runner *runner, const weft_tile_worker *worker, int device,
+                             const weft_nest *nest, bool adds)
 {
     if (device != WEFT_HOST && !worker->reaches[device])
         return LINK_RELAY;
-    if (is_rows(nest, element_bytes(engine)))
+    if (!adds && is_rows(nest, element_bytes(runner)))
         return LINK_ROWS;
     return device == WEFT_HOST ? LINK_HOST : LINK_KERNEL;
 }
 
-static weft_status find_reach(const weft_engine *engine, weft_worker *worker, int device)
+static weft_status find_reach(const weft_runner *runner, weft_tile_worker *worker, int device)
 {
-    if (device == WEFT_HOST || worker->reaches[device] || engine->copies == WEFT_COPY_THROUGH_HOST)
+    if (device == WEFT_HOST || worker->reaches[device] || runner->copies == WEFT_COPY_THROUGH_HOST)
         return WEFT_SUCCESS;
-    return weft_context_peer_access(engine->context, worker->device, device,
+    return weft_context_peer_access(runner->context, worker->device, device,
                                     &worker->reaches[device]);
 }
 
-static weft_status survey_move(weft_engine *engine, weft_worker *worker, int operand,
-                               const weft_move *move)
+static weft_status survey_move(weft_runner *runner, weft_tile_worker *worker, int operand,
+                               const weft_block_move *move)
 {
-    int device = owner_device(engine, operand, move);
-    WEFT_TRY(find_reach(engine, worker, device));
-    link_kind link = choose_link(engine, worker, device, &move->nest);
-    uint64_t bytes = (uint64_t)(weft_nest_size(&move->nest) * element_bytes(engine));
+    int device = weft_runner_place(runner, operand, move->address.owner);
+    if (device == WEFT_ANOTHER_RANK)
+        return WEFT_SUCCESS;
+    WEFT_TRY(find_reach(runner, worker, device));
+    link_kind link = choose_link(runner, worker, device, &move->nest, false);
+    uint64_t bytes = (uint64_t)(weft_nest_size(&move->nest) * element_bytes(runner));
     /* The output goes both ways, as C may have to come first. */
-    for (int direction = 0; direction <= (operand == WEFT_D); direction++) {
-        weft_lane *lane = &worker->lanes[direction];
+    bool is_stored = operand == WEFT_D && runner->plan.problem.resident == WEFT_D;
+    for (int direction = 0; direction <= is_stored; direction++) {
+        weft_copy_lane *lane = &worker->lanes[direction];
         lane->needed = true;
         if (link == LINK_HOST || link == LINK_RELAY)
             lane->bounce_bytes = weft_larger(lane->bounce_bytes, bytes);
     }
     if (link == LINK_RELAY)
-        engine->workers[device].lanes[WEFT_STORE].needed = true;
-    engine->packs_on_host |= link == LINK_HOST;
-    engine->info.moved_bytes += bytes;
-    engine->info.copy_count++;
+        runner->workers[device].lanes[WEFT_STORE].needed = true;
+    const weft_device_info *devices = runner->context->devices;
+    runner->read_by_peers[operand] |=
+        link == LINK_KERNEL && devices[device].ordinal != devices[worker->device].ordinal;
+    runner->packs_on_host |= link == LINK_HOST;
+    runner->info.moved_bytes += bytes;
+    runner->info.copy_count++;
     return WEFT_SUCCESS;
 }
 
-weft_status weft_transfer_survey(weft_engine *engine, weft_worker *worker)
+weft_status weft_transfer_survey(weft_runner *runner, weft_tile_worker *worker)
 {
-    worker->reaches = calloc((size_t)engine->context->device_count, sizeof *worker->reaches);
+    worker->reaches = calloc((size_t)runner->context->device_count, sizeof *worker->reaches);
     if (!worker->reaches)
         return WEFT_FAIL_MEMORY();
     worker->reaches[worker->device] = true;
     const weft_schedule *schedule = &worker->schedule;
     for (weft_step *step = schedule->steps; step < schedule->steps + schedule->step_count; step++) {
-        weft_tile tile = weft_tile_at(&engine->plan.tiling, step->tile);
+        weft_tile tile = weft_tile_at(&runner->plan.tiling, step->tile);
         for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
             bool moves = step->staged[operand] && step->fresh[operand];
             for (int64_t i = moves ? weft_tile_move_count(&tile, operand) : 0; i-- > 0;) {
-                weft_move move;
+                weft_block_move move;
                 weft_tile_move(&tile, operand, i, &move);
-                WEFT_TRY(survey_move(engine, worker, operand, &move));
+                WEFT_TRY(survey_move(runner, worker, operand, &move));
             }
         }
     }
@@ -126,15 +127,15 @@ static weft_status copy_rows(const weft_copy *copy, weft_stream *stream)
     return WEFT_SUCCESS;
 }
 
-static weft_status copy_on_device(const weft_engine *engine, weft_copy *copy, weft_stream *stream)
+static weft_status copy_on_device(const weft_runner *runner, weft_copy *copy, weft_stream *stream)
 {
-    copy->lists = (const int64_t *)engine->workers[stream->device].workspace;
-    return WEFT_BACKEND(engine->context, tensor->copy(copy, stream->native));
+    copy->lists = (const int64_t *)weft_runner_worker(runner, stream->device)->workspace;
+    return WEFT_BACKEND(runner->context, tensor->copy(copy, stream->native));
 }
 
-static weft_status copy_on_host(const weft_engine *engine, weft_copy *copy, weft_stream *stream)
+static weft_status copy_on_host(const weft_runner *runner, weft_copy *copy, weft_stream *stream)
 {
-    copy->lists = engine->plan.tiling.lists;
+    copy->lists = runner->plan.tiling.lists;
     return weft_stream_call(stream, weft_cpu_copy, copy, sizeof *copy);
 }
 
@@ -143,65 +144,75 @@ static void divide_at(void *buffer, weft_copy *first, weft_copy *second)
 {
     *second = *first;
     second->source = first->target = buffer;
+    first->beta = (weft_scalar){0, 0};
     weft_nest_pack(&first->nest, WEFT_TARGET, 1);
     weft_nest_pack(&second->nest, WEFT_SOURCE, 1);
     weft_nest_merge(&first->nest);
     weft_nest_merge(&second->nest);
 }
 
-static weft_status bounce(const weft_engine *engine, const weft_worker *worker, int direction,
+static weft_status bounce(const weft_runner *runner, const weft_copy_lane *lane, int direction,
                           int device, weft_copy *first)
 {
-    weft_stream *stream = worker->lanes[direction].stream;
+    weft_stream *stream = lane->stream;
     weft_copy second;
-    divide_at(worker->lanes[direction].bounce, first, &second);
+    divide_at(lane->bounce, first, &second);
     if (direction == WEFT_STORE) {
-        WEFT_TRY(copy_on_device(engine, first, stream));
-        return copy_on_host(engine, &second, stream);
+        WEFT_TRY(copy_on_device(runner, first, stream));
+        return copy_on_host(runner, &second, stream);
     }
     if (device == WEFT_HOST) {
-        WEFT_TRY(copy_on_host(engine, first, stream));
+        WEFT_TRY(copy_on_host(runner, first, stream));
     } else {
-        weft_stream *relay = engine->workers[device].lanes[WEFT_STORE].stream;
-        WEFT_TRY(weft_engine_order(engine, stream, relay));
-        WEFT_TRY(copy_on_device(engine, first, relay));
-        WEFT_TRY(weft_engine_order(engine, relay, stream));
+        weft_stream *relay = runner->workers[device].lanes[WEFT_STORE].stream;
+        WEFT_TRY(weft_runner_order(runner, stream, relay));
+        WEFT_TRY(copy_on_device(runner, first, relay));
+        WEFT_TRY(weft_runner_order(runner, relay, stream));
     }
-    return copy_on_device(engine, &second, stream);
+    return copy_on_device(runner, &second, stream);
 }
 
-static weft_status enqueue_move(const weft_engine *engine, const weft_worker *worker,
-                                const weft_transfer *transfer, const weft_move *move)
+weft_status weft_transfer_copy(const weft_runner *runner, const weft_copy_lane *lane, int direction,
+                               int place, weft_copy *copy)
 {
-    char *owned = transfer->pointers[move->address.owner];
-    owned += move->address.offset * element_bytes(engine);
-    char *staged = transfer->slot + move->slot_offset * element_bytes(engine);
+    const weft_tile_worker *worker = weft_runner_worker(runner, lane->stream->device);
+    switch (choose_link(runner, worker, place, &copy->nest, !weft_scalar_is_zero(copy->beta))) {
+    case LINK_ROWS:
+        return copy_rows(copy, lane->stream);
+    case LINK_KERNEL:
+        return copy_on_device(runner, copy, lane->stream);
+    default:
+        return bounce(runner, lane, direction, place, copy);
+    }
+}
+
+static weft_status enqueue_move(const weft_runner *runner, const weft_tile_worker *worker,
+                                const weft_transfer *transfer, const weft_block_move *move)
+{
+    int place = weft_runner_place(runner, transfer->operand, move->address.owner);
+    if (place == WEFT_ANOTHER_RANK)
+        return WEFT_SUCCESS;
+    char *owned = weft_tensor_memory(runner->plan.problem.tensors[transfer->operand],
+                                     transfer->pointers, move->address);
+    char *staged = transfer->slot + move->slot_offset * element_bytes(runner);
     bool stores = transfer->direction == WEFT_STORE;
-    weft_copy copy = {.type = engine->plan.problem.type,
+    weft_copy copy = {.type = runner->plan.problem.type,
                       .source = stores ? staged : owned,
                       .target = stores ? owned : staged,
                       .nest = move->nest};
     if (stores)
         weft_nest_swap(&copy.nest);
-    int device = owner_device(engine, transfer->operand, move);
-    weft_stream *stream = worker->lanes[transfer->direction].stream;
-    switch (choose_link(engine, worker, device, &move->nest)) {
-    case LINK_ROWS:
-        return copy_rows(&copy, stream);
-    case LINK_KERNEL:
-        return copy_on_device(engine, &copy, stream);
-    default:
-        return bounce(engine, worker, transfer->direction, device, &copy);
-    }
+    return weft_transfer_copy(runner, &worker->lanes[transfer->direction], transfer->direction,
+                              place, &copy);
 }
 
-weft_status weft_transfer_enqueue(const weft_engine *engine, const weft_worker *worker,
+weft_status weft_transfer_enqueue(const weft_runner *runner, const weft_tile_worker *worker,
                                   const weft_transfer *transfer)
 {
     for (int64_t i = weft_tile_move_count(transfer->tile, transfer->operand); i-- > 0;) {
-        weft_move move;
+        weft_block_move move;
         weft_tile_move(transfer->tile, transfer->operand, i, &move);
-        WEFT_TRY(enqueue_move(engine, worker, transfer, &move));
+        WEFT_TRY(enqueue_move(runner, worker, transfer, &move));
     }
     return WEFT_SUCCESS;
 }

@@ -2,7 +2,7 @@
 #ifndef WEFT_CONTRACT_TRANSFER_H
 #define WEFT_CONTRACT_TRANSFER_H
 
-#include "contract/engine.h"
+#include "contract/runner.h"
 
 typedef struct weft_transfer {
     int direction; /* WEFT_FETCH or WEFT_STORE */
@@ -13,10 +13,14 @@ typedef struct weft_transfer {
 } weft_transfer;
 
 /* Goes through the worker's moves, to learn which links, lanes and buffers they need. */
-weft_status weft_transfer_survey(weft_engine *engine, weft_worker *worker);
+weft_status weft_transfer_survey(weft_runner *runner, weft_tile_worker *worker);
 
-/* Enqueues the moves on the worker's lane of that direction. */
-weft_status weft_transfer_enqueue(const weft_engine *engine, const weft_worker *worker,
+/* Enqueues a copy between the worker's device and `place`, on one of its lanes. */
+weft_status weft_transfer_copy(const weft_runner *runner, const weft_copy_lane *lane, int direction,
+                               int place, weft_copy *copy);
+
+/* Enqueues the moves on the worker's lane of that direction, but for those of other ranks. */
+weft_status weft_transfer_enqueue(const weft_runner *runner, const weft_tile_worker *worker,
                                   const weft_transfer *transfer);
 
 #endif

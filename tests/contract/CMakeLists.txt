@@ -18,3 +18,22 @@ foreach(backend IN LISTS WEFT_BACKENDS)
   weft_add_test(${backend}.contract-property LABELS ${backend}
     COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:weft> ${backend})
 endforeach()
+
+add_library(rank-driver MODULE driver.c)
+set_target_properties(rank-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+target_link_libraries(rank-driver PRIVATE weft-mpi)
+
+# Each run has seeds of its own.
+function(add_rank_property variant ranks first_seed)
+  foreach(backend IN LISTS WEFT_BACKENDS)
+    weft_add_test(${backend}.contract-property.${variant} RANKS ${ranks} LABELS ${backend}
+      ENVIRONMENT OPENBLAS_NUM_THREADS=1 ${ARGN}
+      COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:rank-driver>
+              ${backend} 60 ${first_seed})
+  endforeach()
+endfunction()
+foreach(ranks 1 2 3 4 6)
+  add_rank_property(${ranks}-ranks ${ranks} ${ranks}000)
+endforeach()
+add_rank_property(two-nodes 3 7000 WEFT_RANKS_PER_NODE=2)
+add_rank_property(funneled 2 8000 WEFT_PATH=staged WEFT_MPI_THREADS=funneled WEFT_TIME_SLICED=1)

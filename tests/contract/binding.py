@@ -45,6 +45,8 @@ class Layout(Sized):
         ("element_strides", POINTER(c_int64)),
         ("block_strides", POINTER(c_int64)),
         ("owners", POINTER(c_int)),
+        ("rank_count", c_int),
+        ("on_host", c_bool),
     )
 
 
@@ -85,6 +87,8 @@ def array(kind: Any, values: Sequence[Any]) -> Any:
 class Weft:
     """A context with a stream on each device."""
 
+    rank_count = 0  # the owners are devices
+
     def __init__(self, library: str, backend: str, devices: Sequence[int]) -> None:
         self.library = ctypes.CDLL(library)
         self.library.weft_error_message.restype = c_char_p
@@ -108,9 +112,10 @@ class Weft:
     def destroy(self, kind: str, made: handle) -> None:
         getattr(self.library, f"weft_{kind}_destroy")(made)
 
-    def tensor(self, type_name: str, **lists: Sequence[int]) -> handle:
+    def tensor(self, type_name: str, on_host: bool = False, **lists: Sequence[int]) -> handle:
         """Takes the arrays of weft_tensor_layout by name."""
         layout = Layout(type=TYPES.index(type_name), mode_count=len(lists["extents"]))
+        layout.rank_count, layout.on_host = self.rank_count, on_host
         for name, values in lists.items():
             setattr(layout, name, array(c_int if name in ("spread", "owners") else c_int64, values))
         return self.make("tensor_create", self.context, ctypes.byref(layout))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import weft_command as weft
 
+ALWAYS_THERE = {"native", "blas"} if weft.BACKEND in ("cpu", "cuda") else {"native"}
 SMALL = ("--extent", "i=70,j=90,k=110", "--repeats", 1)
 PROJECTED = ("--extent", "i=300,j=310,k=320", "--block", "i=32", "--spread", "i=2", "--repeats", 1)
 
@@ -23,15 +24,15 @@ class Workloads(unittest.TestCase):
         for row in weft.results("contract", *SMALL, *layout, *extras):
             self.assertIn(row["status"], ("ok", "skipped"))
             self.assertEqual(row["params"]["block"], {"i": 16, "j": 30, "k": 7})
-            if row["method"] in ("native", "blas"):
+            if row["method"] in ALWAYS_THERE:
                 self.assertTrue(0 < row["error"] < 1e-6, row)
 
     def test_types_and_host_memory(self):
-        halves = () if weft.BACKEND == "cpu" else ("f16", "bf16")
+        halves = () if weft.BACKEND in ("cpu", "strict") else ("f16", "bf16")
         for dtype in ("f64", "c64", "c128", *halves):
             found = statuses(*PROJECTED, "--dtype", dtype, "--memory", "host", "--beta", 2)
             self.assertEqual(set(found.values()), {"ok"}, dtype)
-            self.assertLessEqual({"native", "blas"}, set(found), dtype)
+            self.assertLessEqual(ALWAYS_THERE, set(found), dtype)
 
     def test_planted_faults_are_found(self):
         long_sums = ("--extent", "i=2,j=2,k=1000000", "--data", "positive", "--repeats", 1)

@@ -72,8 +72,8 @@ static void memory_of_another_gpu_is_refused(void **state)
     (void)state;
     product with = {1, 8, 8, 8, .alpha = 1};
     product_open(&with);
-    pretend(with.context,
-            (weft_pointer_info){.kind = WEFT_MEMORY_DEVICE, .ordinal = 1, .shareable = true});
+    pretend(with.context, (weft_pointer_info){.kind = WEFT_MEMORY_DEVICE,
+                                              .ordinal = with.context->devices[0].ordinal + 1});
     assert_fails(product_enqueue(&with), WEFT_ERROR_INVALID, "a[0] is on another GPU");
     product_close(&with);
 }

@@ -36,12 +36,11 @@ def random_strides(rng, blocks, cycles):
     return strides.tolist()
 
 
-def random_layout(rng, extents, devices, cut):
-    """`cut` gives each mode's block and spread."""
+def random_layout(rng, extents, places, cut):
+    """`cut` gives each mode's block and spread, and `places` what the owners may be."""
     blocks, spread = [block for block, _ in cut], [owners for _, owners in cut]
     cycles = [max(1, -(-e // (b * p))) for e, b, p in zip(extents, blocks, spread, strict=True)]
     within, between = random_strides(rng, blocks, cycles)
-    places = [[0], range(devices), range(-1, devices), [binding.HOST]][rng.integers(4)]
     return {
         "extents": extents,
         "blocks": blocks,

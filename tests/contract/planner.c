@@ -22,13 +22,13 @@ typedef struct scene {
 typedef struct outcome {
     int64_t steps, moves, moved[WEFT_OPERANDS], loads[WEFT_OPERANDS];
     uint64_t workspace;
-    weft_route route;
+    weft_kernel_route route;
 } outcome;
 
 static void count_moves(const weft_tile *tile, int operand, outcome *seen)
 {
     for (int64_t i = 0; i < weft_tile_move_count(tile, operand); i++, seen->moves++) {
-        weft_move move;
+        weft_block_move move;
         weft_tile_move(tile, operand, i, &move);
         seen->moved[operand] += weft_nest_size(&move.nest);
     }
@@ -74,6 +74,7 @@ static outcome plan_scene(scene given)
     assert_ok(weft_plan_make(&plan));
     weft_schedule schedule = {0};
     assert_ok(weft_schedule_make(&plan, given.worker, &schedule));
+    weft_schedule_route(&plan, &schedule);
     outcome seen = {.steps = schedule.step_count,
                     .workspace = schedule.workspace_bytes,
                     .route = schedule.steps[0].route};
@@ -163,7 +164,7 @@ static void blocks_that_do_not_match_move_once_an_owner(void **state)
 static void expect_route(scene given, weft_kernel kernel, unsigned packed)
 {
     given.workers = 1;
-    weft_route route = plan_scene(given).route;
+    weft_kernel_route route = plan_scene(given).route;
     assert_int_equal(route.kernel, kernel);
     assert_int_equal(route.packed, packed);
 }

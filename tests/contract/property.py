@@ -1,6 +1,7 @@
 """Seeded contractions and permutations against numpy.einsum.
 
 Usage: property.py LIBWEFT BACKEND [COUNT [FIRST-SEED]]
+       mpiexec -n RANKS property.py LIBRANK-DRIVER BACKEND [COUNT [FIRST-SEED]]
 """
 
 import collections
@@ -12,8 +13,10 @@ import sys
 import binding
 import numpy as np
 from placed import Placed, load, random_layout, store
+from ranks import PlacedOnRanks, WeftOnRanks
 
 DEVICES = 3
+HOST_BACKENDS = ("cpu", "strict")
 MOST_PRODUCTS = 3000
 ROUNDOFF = {"f64": 2**-53, "c128": 2**-53}
 OUTPUT_ROUNDOFF = {"f16": 2**-11, "bf16": 2**-8}
@@ -60,7 +63,7 @@ def random_cut(rng, extent, chance):
     return int(pick(rng, [1, 2, 3, 32, 64, rng.integers(1, extent + 3)])), int(rng.integers(1, 4))
 
 
-def random_layouts(rng, terms, extents, cuts=(0, 1, 2, 3)):
+def random_layouts(rng, weft, terms, extents, cuts=(0, 1, 2, 3)):
     """The tensors agree on some modes' blocks, and not on others'."""
     chance = pick(rng, cuts) / max(len(extents), 3)
     agreed = {letter: random_cut(rng, extent, chance) for letter, extent in extents.items()}
@@ -69,7 +72,18 @@ def random_layouts(rng, terms, extents, cuts=(0, 1, 2, 3)):
             agreed[x] if rng.random() < 0.5 else random_cut(rng, extents[x], chance) for x in term
         ]
         cut = [(min(b, extents[x] + 2), p) for x, (b, p) in zip(term, cut, strict=True)]
-        yield random_layout(rng, [extents[letter] for letter in term], DEVICES, cut)
+        shape = [extents[letter] for letter in term]
+        if weft.rank_count:
+            everyone = range(weft.rank_count)
+            layout = random_layout(rng, shape, pick(rng, [[0], *[everyone] * 7]), cut)
+            yield {**layout, "on_host": rng.random() < 0.25}
+        else:
+            places = pick(rng, [[0], range(DEVICES), range(-1, DEVICES), [binding.HOST]])
+            yield random_layout(rng, shape, places, cut)
+
+
+def place(weft, *arguments):
+    return (PlacedOnRanks if weft.rank_count else Placed)(weft, *arguments)
 
 
 def random_array(rng, layout, type_name):
@@ -114,7 +128,8 @@ def check_contraction(rng, weft, type_name, tally):
     splits = method == 1 and type_name == "f32"
     terms, extents = random_equation(rng, "wide" if splits else None)
     equation = "{},{}->{}".format(*terms)
-    layouts = list(random_layouts(rng, terms, extents, (0, 0.5, 1) if splits else (0, 1, 2, 3)))
+    cuts = (0, 0.5, 1) if splits else (1, 2, 3, 3) if weft.rank_count else (0, 1, 2, 3)
+    layouts = list(random_layouts(rng, weft, terms, extents, cuts))
     arrays = [random_array(rng, layout, type_name) for layout in layouts]
     turn = 1j if type_name.startswith("c") else 1
     scalars = pick(rng, [1, 1, 1, -0.5 + 2 * turn, 0]), pick(rng, [0, 0, 1, 0.75 - turn])
@@ -124,7 +139,7 @@ def check_contraction(rng, weft, type_name, tally):
     with contextlib.ExitStack() as stack:
         contents = [*arrays[:2], arrays[2] if scalars[1] else None, None]
         a, b, c, d = (
-            stack.enter_context(Placed(weft, type_name, layouts[min(i, 2)], stored))
+            stack.enter_context(place(weft, type_name, layouts[min(i, 2)], stored))
             for i, stored in enumerate(contents)
         )
         tensors = [a.tensor, b.tensor, c.tensor]
@@ -133,11 +148,14 @@ def check_contraction(rng, weft, type_name, tally):
         tally[binding.METHODS[info.method]] += 1
         tally["limited"] += options.workspace_limit > 0
         tally["bounced"] += info.pinned_bytes > 0
+        if weft.rank_count:
+            tally[f"{info.in_place.decode()} in place"] += 1
+            tally["traded"] += info.sent_bytes > 0
         plan = weft.plan("contraction", equation, tensors, options)
         stack.callback(weft.destroy, "contraction", plan)
         for target in (d, c):
             weft.contract(plan, *scalars, [each.pointers for each in (a, b, c, target)])
-        weft.synchronize(int(rng.integers(DEVICES)))
+        weft.synchronize(int(rng.integers(len(weft.streams))))
         found, in_place = d.read(), c.read()
     exact, bound = expectation(equation, arrays, scalars, options, type_name)
     right = abs(load(found, type_name) - exact) <= bound
@@ -149,7 +167,7 @@ def check_permutation(rng, weft, type_name, tally):
     terms, extents = random_equation(rng)
     terms = [terms[0], "".join(rng.permutation(sorted(set(terms[0]))))]
     equation = "->".join(terms)
-    layouts = list(random_layouts(rng, terms, extents))
+    layouts = list(random_layouts(rng, weft, terms, extents))
     tally["case"] = (equation, type_name, layouts)
     kind = store(0, type_name).dtype
     bits = rng.bytes(math.prod(layouts[0]["extents"]) * kind.itemsize)
@@ -158,8 +176,8 @@ def check_permutation(rng, weft, type_name, tally):
         workspace_limit=pick(rng, [0, 1 << 15]), copies=rng.integers(3)
     )
     with (
-        Placed(weft, type_name, layouts[0], stored) as source,
-        Placed(weft, type_name, layouts[1]) as target,
+        place(weft, type_name, layouts[0], stored) as source,
+        place(weft, type_name, layouts[1]) as target,
     ):
         plan = weft.plan("permutation", equation, [source.tensor, target.tensor], options)
         weft.permute(plan, source.pointers, target.pointers)
@@ -168,13 +186,20 @@ def check_permutation(rng, weft, type_name, tally):
     assert found.tobytes() == np.einsum(equation, stored).tobytes(), "the copy differs"
 
 
+def start(library, backend):
+    if "rank-driver" in library:
+        return WeftOnRanks(library, backend)
+    devices = range(DEVICES) if backend in HOST_BACKENDS else [0] * DEVICES
+    return binding.Weft(library, backend, devices)
+
+
 def main(library, backend, count=400, first=0):
     try:
-        weft = binding.Weft(library, backend, range(DEVICES) if backend == "cpu" else [0] * DEVICES)
+        weft = start(library, backend)
     except binding.Failure as failure:
         print("skipped:" if failure.status == binding.NO_BACKEND else "error:", failure)
         return 77 if failure.status == binding.NO_BACKEND else 1
-    contracted = ("f32", "f32", *binding.TYPES[: 4 if backend == "cpu" else None])
+    contracted = ("f32", "f32", *binding.TYPES[: 4 if backend in HOST_BACKENDS else None])
     tally = collections.Counter()
     for seed in range(int(first), int(first) + int(count)):
         rng = np.random.default_rng(seed)
@@ -190,6 +215,8 @@ def main(library, backend, count=400, first=0):
             break
     del tally["case"]
     print(dict(tally))
+    if weft.rank_count:
+        weft.stop()
     return 1 if tally["failed"] else 0
 
 

@@ -1,5 +1,6 @@
 /* Equations, and bad arguments. */
 #include "contract/fixture.h"
+#include "kernels/table.h"
 
 static void equations_are_spelt_out(void **state)
 {
@@ -109,7 +110,7 @@ static void a_refused_run_leaves_the_plan_usable(void **state)
     refuse_pointer(&with, C, NULL, "c[0] is NULL");
     refuse_pointer(&with, B, (char *)with.matrices[B].pointers[0] + 1, "b[0] is not aligned");
     refuse_pointer(&with, D, with.matrices[A].pointers[0], "a and d");
-    if (!test_backend_is("cpu"))
+    if (backend_has_gpu())
         refuse_pointer(&with, A, with.matrices[A].values, "pageable");
     weft_stream *second = with.streams[1];
     with.streams[1] = with.streams[0];

@@ -1,0 +1,175 @@
+#include "contract/parcel.h"
+
+#include <stdlib.h>
+
+/* A path's buffers are about as large as its longest message, and gain nothing past this. */
+static const int64_t SHORTEST_LINK = 4 << 10;
+static const int64_t LONGEST_LINK = 16 << 20;
+
+enum { SUM_DELAY = 2 };
+
+/* What a worker trades with one other rank. */
+typedef struct account {
+    uint64_t largest[2];          /* of the inputs, and of the sums */
+    int32_t tile, operand, turns; /* how many parcels that tile's operand has had */
+} account;
+
+typedef struct survey {
+    const weft_plan *plan;
+    uint64_t longest_link;
+    account *accounts; /* by rank; zero between workers */
+    weft_manifest listed;
+} survey;
+
+/* With how many owners of `operand` one owner of `other` trades, at most. */
+static int64_t count_partners(const weft_problem *problem, int operand, int other)
+{
+    const weft_tensor *tensor = problem->tensors[operand];
+    int64_t count = 1;
+    for (int mode = 0; mode < tensor->mode_count; mode++) {
+        const weft_label *label = &problem->labels[problem->label_of[operand][mode]];
+        if (!weft_axes_deal_alike(&tensor->axes[mode], label->axes[other]))
+            count *= tensor->axes[mode].spread;
+    }
+    return weft_smaller(count, problem->rank_count);
+}
+
+/* A typical rank's links together get a quarter as much as the workspace. */
+static uint64_t longest_link(const weft_plan *plan)
+{
+    const weft_problem *problem = &plan->problem;
+    int64_t links = 1;
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        if (problem->tensors[operand] && operand != problem->resident)
+            links += count_partners(problem, operand, problem->resident) +
+                     count_partners(problem, problem->resident, operand);
+    int64_t share = (int64_t)(plan->terms.workspace_limit / 4) / links / SHORTEST_LINK;
+    return (uint64_t)weft_smaller((share ? share : 1) * SHORTEST_LINK, LONGEST_LINK);
+}
+
+static account *account_of(const survey *all, const weft_parcel *parcel)
+{
+    return &all->accounts[parcel->operand == WEFT_D ? parcel->receiver : parcel->sender];
+}
+
+/* `parcel` comes with the worker at both ends. */
+static weft_status list_move(survey *all, const weft_tile *tile, weft_parcel parcel)
+{
+    const weft_problem *problem = &all->plan->problem;
+    bool is_sum = parcel.operand == WEFT_D;
+    weft_block_move move;
+    weft_tile_move(tile, parcel.operand, parcel.move, &move);
+    *(is_sum ? &parcel.receiver : &parcel.sender) =
+        problem->tensors[parcel.operand]->owners[move.address.owner];
+    parcel.distance = (parcel.receiver - parcel.sender + problem->rank_count) % problem->rank_count;
+    if (!parcel.distance && !is_sum)
+        return WEFT_SUCCESS;
+    parcel.bytes = (uint64_t)weft_nest_size(&move.nest) * weft_type_bytes(problem->type);
+    account *with = account_of(all, &parcel);
+    parcel.turn = with->tile == parcel.tile && with->operand == parcel.operand ? with->turns : 0;
+    *with = (account){
+        {with->largest[0], with->largest[1]}, parcel.tile, parcel.operand, parcel.turn + 1};
+    with->largest[is_sum] = weft_larger(with->largest[is_sum], parcel.bytes);
+    return weft_manifest_add(&all->listed, &parcel);
+}
+
+static weft_status list_step(survey *all, int worker, const weft_step *step, int32_t index)
+{
+    weft_tile tile = weft_tile_at(&all->plan->tiling, step->tile);
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+        bool travels = operand == WEFT_D ? step->ends_sum : step->fresh[operand];
+        if (!travels || !step->staged[operand] || operand == all->plan->problem.resident)
+            continue;
+        weft_parcel parcel = {.round = index + (operand == WEFT_D ? SUM_DELAY : 0),
+                              .operand = operand,
+                              .sender = worker,
+                              .receiver = worker,
+                              .tile = step->tile,
+                              .slot = step->slots[operand]};
+        for (int64_t count = weft_tile_move_count(&tile, operand); parcel.move < count;
+             parcel.move++)
+            WEFT_TRY(list_move(all, &tile, parcel));
+    }
+    return WEFT_SUCCESS;
+}
+
+static weft_status visit_worker(survey *all, int worker, weft_parcel_visitor *visit, void *state)
+{
+    weft_schedule schedule = {0};
+    all->listed.count = 0;
+    weft_status status = weft_schedule_make(all->plan, worker, &schedule);
+    for (int32_t i = 0; status == WEFT_SUCCESS && i < schedule.step_count; i++)
+        status = list_step(all, worker, &schedule.steps[i], i);
+    weft_schedule_release(&schedule);
+    for (size_t i = 0; status == WEFT_SUCCESS && i < all->listed.count; i++) {
+        weft_parcel *parcel = &all->listed.parcels[i];
+        account *with = account_of(all, parcel);
+        uint64_t *largest = &with->largest[parcel->operand == WEFT_D];
+        parcel->link_bytes = *largest < all->longest_link ? *largest : all->longest_link;
+        *largest = 0;
+        with->turns = 0;
+        status = visit(state, parcel);
+    }
+    return status;
+}
+
+/* Whether the owner may hold something of the operand that goes with the tile's resident part. */
+static bool may_meet(const weft_tile *tile, int operand, int owner)
+{
+    const weft_problem *problem = tile->tiling->problem;
+    const weft_tensor *tensor = problem->tensors[operand];
+    for (int mode = 0; mode < tensor->mode_count; mode++) {
+        int label = problem->label_of[operand][mode];
+        const weft_axis *axis = &tensor->axes[mode];
+        const weft_cut *cut = &tile->tiling->cuts[label];
+        if (problem->labels[label].axes[problem->resident] && !cut->scattered[operand] &&
+            weft_axis_owner(axis, cut->spans[tile->spans[label]].start) !=
+                weft_axis_coordinate(axis, owner) * axis->owner_stride)
+            return false;
+    }
+    return true;
+}
+
+static void mark_partners(const weft_plan *plan, int operand, int owner, bool *marked)
+{
+    for (const weft_part *part = plan->parts; part < plan->parts + plan->part_count; part++) {
+        if (marked[part->worker])
+            continue;
+        weft_tile tile = weft_tile_at(&plan->tiling, part->tile);
+        marked[part->worker] = may_meet(&tile, operand, owner);
+    }
+}
+
+/* One rank need only go through the schedules of the workers that may want its owners' blocks. */
+static void mark_workers(const weft_plan *plan, int first, int count, bool *marked)
+{
+    enum { MOST_OWNERS = 16 };
+    const weft_problem *problem = &plan->problem;
+    int owners = 0;
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+        const weft_tensor *tensor = operand == problem->resident ? NULL : problem->tensors[operand];
+        for (int owner = 0; tensor && owner < tensor->owner_count; owner++)
+            if (tensor->owners[owner] == first && owners++ < MOST_OWNERS)
+                mark_partners(plan, operand, owner, marked);
+    }
+    for (int worker = 0; worker < problem->rank_count; worker++)
+        marked[worker] |= worker == first || count > 1 || owners > MOST_OWNERS;
+}
+
+weft_status weft_parcels_visit(const weft_plan *plan, int first, int count,
+                               weft_parcel_visitor *visit, void *state)
+{
+    size_t ranks = (size_t)plan->problem.rank_count;
+    survey all = {plan, longest_link(plan), calloc(ranks, sizeof(account)), {0}};
+    bool *marked = calloc(ranks, sizeof *marked);
+    weft_status status = all.accounts && marked ? WEFT_SUCCESS : WEFT_FAIL_MEMORY();
+    if (status == WEFT_SUCCESS)
+        mark_workers(plan, first, count, marked);
+    for (size_t worker = 0; status == WEFT_SUCCESS && worker < ranks; worker++)
+        if (marked[worker])
+            status = visit_worker(&all, (int)worker, visit, state);
+    free(marked);
+    free(all.accounts);
+    free(all.listed.parcels);
+    return status;
+}

@@ -1,0 +1,253 @@
+/* Planning a runner: the terms that its devices set, and what its workers will need and do. */
+#include "contract/transfer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Ranks must agree on the limit, whatever their devices, and whoever asks on their behalf. */
+static const uint64_t DEFAULT_RANK_WORKSPACE = (uint64_t)1 << 30;
+
+static const char *why_not(weft_contraction_method method, weft_type type,
+                           const weft_tensor_traits *traits)
+{
+    if (method == WEFT_CONTRACTION_SPLIT)
+        return type == WEFT_F32 ? traits->no_split : "split is for f32";
+    if (method == WEFT_CONTRACTION_TF32)
+        return type == WEFT_F32 || type == WEFT_C64 ? traits->no_tf32 : "tf32 is for f32 and c64";
+    return NULL;
+}
+
+/* One device without a kernel takes it from all, so that the same rules hold for every tile. */
+static weft_status choose_method(weft_runner *runner, weft_contraction_method method,
+                                 int first_device, int device_count)
+{
+    weft_context *context = runner->context;
+    weft_terms *terms = &runner->plan.terms;
+    weft_type type = runner->plan.problem.type;
+    const char *reason = NULL;
+    for (int device = first_device; device < first_device + device_count; device++) {
+        int ordinal = context->devices[device].ordinal;
+        WEFT_TRY(WEFT_BACKEND(context, tensor->describe(ordinal, type, &terms->traits)));
+        reason = reason ? reason : why_not(method, type, &terms->traits);
+    }
+    terms->method = runner->info.method = reason ? WEFT_CONTRACTION_NATIVE : method;
+    reason = reason ? reason : terms->traits.no_blas;
+    snprintf(runner->info.reason, sizeof runner->info.reason, "%s", reason ? reason : "");
+    return WEFT_SUCCESS;
+}
+
+static uint64_t default_limit(const weft_context *context)
+{
+    uint64_t limit = UINT64_MAX;
+    for (int device = 0; device < context->device_count; device++) {
+        const weft_device_info *info = &context->devices[device];
+        uint64_t sharers = 1;
+        for (int other = 0; other < context->device_count; other++)
+            sharers += other != device &&
+                       (!info->is_gpu || context->devices[other].ordinal == info->ordinal);
+        if (info->memory_bytes / 4 / sharers < limit)
+            limit = info->memory_bytes / 4 / sharers;
+    }
+    return limit;
+}
+
+static weft_status set_device_terms(weft_runner *runner)
+{
+    const weft_context *context = runner->context;
+    weft_terms *terms = &runner->plan.terms;
+    terms->worker_count = context->device_count;
+    terms->workspace_limit = default_limit(context);
+    terms->homes = calloc((size_t)context->device_count, sizeof *terms->homes);
+    if (!terms->homes)
+        return WEFT_FAIL_MEMORY();
+    for (int device = 0; device < context->device_count; device++)
+        terms->homes[device] =
+            runner->copies == WEFT_COPY_AUTO ? context->devices[device].ordinal : device;
+    return WEFT_SUCCESS;
+}
+
+static void set_rank_terms(weft_runner *runner)
+{
+    const weft_problem *problem = &runner->plan.problem;
+    weft_terms *terms = &runner->plan.terms;
+    terms->worker_count = problem->rank_count;
+    terms->workspace_limit = DEFAULT_RANK_WORKSPACE;
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        terms->off_device[operand] = problem->tensors[operand] &&
+                                     problem->tensors[operand]->on_host &&
+                                     runner->context->backend != &weft_cpu_backend;
+}
+
+static weft_status set_terms(weft_runner *runner, const weft_contraction_options *options)
+{
+    if ((unsigned)options->copies > WEFT_COPY_THROUGH_HOST)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown copy policy %d", (int)options->copies);
+    if ((unsigned)options->method > WEFT_CONTRACTION_TF32)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown method %d", (int)options->method);
+    runner->copies = options->copies;
+    if (runner->plan.problem.rank_count)
+        set_rank_terms(runner);
+    else
+        WEFT_TRY(set_device_terms(runner));
+    weft_terms *terms = &runner->plan.terms;
+    bool is_complex = weft_type_is_complex(runner->plan.problem.type);
+    terms->conjugate[WEFT_A] = is_complex && options->conjugate_a;
+    terms->conjugate[WEFT_B] = is_complex && options->conjugate_b;
+    if (options->workspace_limit)
+        terms->workspace_limit = options->workspace_limit;
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_runner_plan_shared(weft_runner *runner, const weft_request *request,
+                                    int first_device, int device_count)
+{
+    weft_plan *plan = &runner->plan;
+    runner->context = request->tensors[WEFT_D]->context;
+    WEFT_TRY(weft_problem_bind(&plan->problem, request->equation, request->tensors));
+    WEFT_TRY(set_terms(runner, &request->options));
+    if (!plan->problem.permutation)
+        WEFT_TRY(choose_method(runner, request->options.method, first_device, device_count));
+    WEFT_TRY(weft_plan_make(plan));
+    if (runner->info.method == WEFT_CONTRACTION_SPLIT && !plan->footprint.prepared[WEFT_A]) {
+        runner->info.method = WEFT_CONTRACTION_NATIVE;
+        snprintf(runner->info.reason, sizeof runner->info.reason,
+                 "split needs tiles of at least 64 x 64 x 64");
+    }
+    return WEFT_SUCCESS;
+}
+
+static weft_status add_workers(weft_runner *runner, int count)
+{
+    runner->workers = calloc((size_t)count, sizeof *runner->workers);
+    if (!runner->workers)
+        return WEFT_FAIL_MEMORY();
+    runner->worker_count = count;
+    return WEFT_SUCCESS;
+}
+
+static weft_status plan_worker(weft_runner *runner, weft_tile_worker *worker, int number,
+                               int device)
+{
+    worker->number = number;
+    worker->device = device;
+    WEFT_TRY(weft_schedule_make(&runner->plan, number, &worker->schedule));
+    weft_schedule_route(&runner->plan, &worker->schedule);
+    WEFT_TRY(weft_transfer_survey(runner, worker));
+    weft_contraction_info *info = &runner->info;
+    info->workspace_bytes = weft_larger(info->workspace_bytes, worker->schedule.workspace_bytes);
+    info->pinned_bytes += worker->lanes[0].bounce_bytes + worker->lanes[1].bounce_bytes;
+    info->product_count += (uint64_t)worker->schedule.step_count;
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_runner_plan(weft_runner *runner, const weft_request *request)
+{
+    const weft_tensor *output = request->tensors[WEFT_D];
+    if (output->rank_count)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "the output's owners are ranks, and this call is for one process");
+    int count = output->context->device_count;
+    WEFT_TRY(weft_runner_plan_shared(runner, request, 0, count));
+    WEFT_TRY(add_workers(runner, count));
+    for (int device = 0; device < count; device++)
+        WEFT_TRY(plan_worker(runner, &runner->workers[device], device, device));
+    return WEFT_SUCCESS;
+}
+
+/* A rank's lanes each get a buffer for the largest tile that the host may have to pack for them. */
+static void size_bounces(const weft_plan *plan, uint64_t bytes[2])
+{
+    bytes[WEFT_FETCH] = bytes[WEFT_STORE] = 0;
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        if (plan->terms.off_device[operand])
+            bytes[WEFT_FETCH] = weft_larger(bytes[WEFT_FETCH], plan->footprint.staged[operand]);
+    if (plan->terms.off_device[WEFT_D] && plan->problem.resident == WEFT_D)
+        bytes[WEFT_STORE] = plan->footprint.staged[WEFT_D];
+}
+
+static void describe_work(const weft_runner *runner, const weft_schedule *schedule,
+                          weft_contraction_rank_info *info)
+{
+    const weft_plan *plan = &runner->plan;
+    uint64_t bounces[2];
+    size_bounces(plan, bounces);
+    *info = (weft_contraction_rank_info){.workspace_bytes = schedule->workspace_bytes,
+                                         .pinned_bytes = bounces[0] + bounces[1],
+                                         .product_count = (uint64_t)schedule->step_count,
+                                         .method = runner->info.method,
+                                         .in_place = "ABD"[plan->problem.resident]};
+    memcpy(info->reason, runner->info.reason, sizeof info->reason);
+    for (int32_t i = 0; i < schedule->step_count && !plan->problem.permutation; i++) {
+        weft_tile tile = weft_tile_at(&plan->tiling, schedule->steps[i].tile);
+        int64_t sizes[WEFT_GROUPS];
+        weft_tile_sizes(&tile, sizes);
+        info->multiply_adds += (uint64_t)(sizes[WEFT_ROWS] * sizes[WEFT_COLUMNS] *
+                                          sizes[WEFT_DEPTH] * sizes[WEFT_BATCH]);
+    }
+}
+
+typedef struct ledger {
+    int first, count;
+    weft_contraction_rank_info *infos;
+} ledger;
+
+static weft_status enter_parcel(void *state, const weft_parcel *parcel)
+{
+    const ledger *books = state;
+    for (int sending = 0; sending < 2 && parcel->sender != parcel->receiver; sending++) {
+        int index = (sending ? parcel->sender : parcel->receiver) - books->first;
+        if (index < 0 || index >= books->count)
+            continue;
+        weft_contraction_rank_info *info = &books->infos[index];
+        *(sending ? &info->sent_bytes : &info->received_bytes) += parcel->bytes;
+        info->link_count += parcel->link_bytes != 0;
+        info->link_bytes += parcel->link_bytes;
+    }
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_runner_describe_ranks(const weft_runner *runner, int first, int count,
+                                       weft_contraction_rank_info *infos)
+{
+    for (int i = 0; i < count; i++) {
+        weft_schedule schedule = {0};
+        weft_status status = weft_schedule_make(&runner->plan, first + i, &schedule);
+        if (status == WEFT_SUCCESS) {
+            weft_schedule_route(&runner->plan, &schedule);
+            describe_work(runner, &schedule, &infos[i]);
+        }
+        weft_schedule_release(&schedule);
+        WEFT_TRY(status);
+    }
+    return weft_parcels_visit(&runner->plan, first, count, enter_parcel,
+                              &(ledger){first, count, infos});
+}
+
+static void provide_lanes(weft_runner *runner, weft_tile_worker *worker)
+{
+    uint64_t bounces[2];
+    size_bounces(&runner->plan, bounces);
+    for (int lane = 0; lane < 2; lane++)
+        worker->lanes[lane].bounce_bytes = bounces[lane];
+    worker->lanes[WEFT_FETCH].needed |= runner->manifest.count != 0;
+    runner->packs_on_host = bounces[WEFT_FETCH] != 0;
+}
+
+weft_status weft_runner_plan_rank(weft_runner *runner, const weft_request *request, int rank,
+                                  int device)
+{
+    const weft_tensor *output = request->tensors[WEFT_D];
+    for (int owner = 0; owner < output->owner_count; owner++)
+        if (output->owners[owner] == rank)
+            WEFT_TRY(weft_tensor_check_output(output, owner));
+    WEFT_TRY(weft_runner_plan_shared(runner, request, device, 1));
+    WEFT_TRY(add_workers(runner, 1));
+    WEFT_TRY(plan_worker(runner, runner->workers, rank, device));
+    WEFT_TRY(weft_manifest_make(&runner->plan, rank, &runner->manifest));
+    provide_lanes(runner, runner->workers);
+    describe_work(runner, &runner->workers->schedule, &runner->rank_info);
+    for (size_t i = 0; i < runner->manifest.count; i++)
+        enter_parcel(&(ledger){rank, 1, &runner->rank_info}, &runner->manifest.parcels[i]);
+    return WEFT_SUCCESS;
+}

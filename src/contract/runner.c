@@ -1,0 +1,121 @@
+/* Opening and releasing a runner. */
+#include "contract/runner.h"
+
+#include <stdlib.h>
+
+static bool takes_kernel(const weft_tile_worker *worker, weft_kernel kernel)
+{
+    for (int32_t i = 0; i < worker->schedule.step_count; i++)
+        if (worker->schedule.steps[i].route.kernel == kernel)
+            return true;
+    return false;
+}
+
+static weft_status open_slots(weft_context *context, weft_tile_worker *worker, int operand)
+{
+    const weft_pool *pool = &worker->schedule.pools[operand];
+    worker->slots[operand] = calloc((size_t)pool->slot_count + 1, sizeof(weft_slot));
+    if (!worker->slots[operand])
+        return WEFT_FAIL_MEMORY();
+    for (int slot = 0; pool->staged_bytes && slot < pool->slot_count; slot++)
+        WEFT_TRY(weft_event_create(context, worker->device, WEFT_EVENT_ORDERING,
+                                   &worker->slots[operand][slot].released));
+    return WEFT_SUCCESS;
+}
+
+/* A lane's copies must not queue behind the blocks of a long product. */
+static weft_status open_lane(weft_context *context, int device, weft_copy_lane *lane)
+{
+    if (!lane->needed)
+        return WEFT_SUCCESS;
+    WEFT_TRY(weft_stream_create_urgent(context, device, &lane->stream));
+    return weft_memory_allocate(context, WEFT_MEMORY_PINNED, device, lane->bounce_bytes,
+                                &lane->bounce);
+}
+
+/* A device with no tiles of its own needs the lists too if it packs for another. */
+static weft_status open_workspace(weft_runner *runner, weft_tile_worker *worker)
+{
+    const weft_plan *plan = &runner->plan;
+    weft_stream *stream = worker->lanes[worker->lanes[WEFT_STORE].needed].stream;
+    uint64_t lists = stream ? (uint64_t)plan->tiling.list_count * sizeof(int64_t) : 0;
+    void *workspace = NULL;
+    WEFT_TRY(weft_memory_allocate(runner->context, WEFT_MEMORY_DEVICE, worker->device,
+                                  weft_larger(worker->schedule.workspace_bytes, lists),
+                                  &workspace));
+    worker->workspace = workspace;
+    if (!lists)
+        return WEFT_SUCCESS;
+    WEFT_TRY(weft_memory_copy(workspace, plan->tiling.lists, lists, stream));
+    return weft_stream_drain(stream);
+}
+
+static weft_status open_worker(weft_runner *runner, weft_tile_worker *worker)
+{
+    weft_context *context = runner->context;
+    WEFT_TRY(weft_event_create(context, worker->device, WEFT_EVENT_ORDERING, &worker->handover));
+    for (int lane = 0; lane < 2; lane++)
+        WEFT_TRY(open_lane(context, worker->device, &worker->lanes[lane]));
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        WEFT_TRY(open_slots(context, worker, operand));
+    WEFT_TRY(open_workspace(runner, worker));
+    if (!context->backend->tensor->open_blas || !takes_kernel(worker, WEFT_KERNEL_BLAS))
+        return WEFT_SUCCESS;
+    return WEFT_BACKEND(context,
+                        tensor->open_blas(context->devices[worker->device].ordinal, &worker->blas));
+}
+
+weft_status weft_runner_open(weft_runner *runner)
+{
+    weft_context *context = runner->context;
+    int device = runner->workers->device;
+    WEFT_TRY(weft_alarm_create(context, device,
+                               runner->plan.problem.permutation ? "a permutation waited for rank"
+                                                                : "a contraction waited for rank",
+                               &runner->alarm));
+    WEFT_TRY(weft_stream_create(context, device, &runner->tail));
+    for (int i = 0; i < runner->worker_count; i++)
+        WEFT_TRY(open_worker(runner, &runner->workers[i]));
+    return WEFT_SUCCESS;
+}
+
+static void release_worker(weft_context *context, weft_tile_worker *worker)
+{
+    if (worker->blas)
+        context->backend->tensor->close_blas(context->devices[worker->device].ordinal,
+                                             worker->blas);
+    for (int lane = 0; lane < 2; lane++) {
+        weft_stream_destroy(worker->lanes[lane].stream);
+        weft_memory_free(context, worker->lanes[lane].bounce);
+    }
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+        int count = worker->slots[operand] ? worker->schedule.pools[operand].slot_count : 0;
+        for (int slot = 0; slot < count; slot++)
+            weft_event_destroy(worker->slots[operand][slot].released);
+        free(worker->slots[operand]);
+    }
+    weft_memory_free(context, worker->workspace);
+    weft_event_destroy(worker->handover);
+    weft_schedule_release(&worker->schedule);
+    free(worker->reaches);
+}
+
+void weft_runner_finish(weft_runner *runner)
+{
+    weft_alarm_finish_stream(runner->alarm, &runner->tail);
+}
+
+/* An orphan's run may still use its workspaces and lists, which last as long as the context. */
+void weft_runner_release(weft_runner *runner)
+{
+    weft_runner_finish(runner);
+    bool is_orphaned = weft_alarm_is_orphaned(runner->alarm);
+    weft_alarm_destroy(runner->alarm);
+    free(runner->manifest.parcels);
+    if (is_orphaned)
+        return;
+    for (int i = 0; i < runner->worker_count; i++)
+        release_worker(runner->context, &runner->workers[i]);
+    free(runner->workers);
+    weft_plan_release(&runner->plan);
+}

@@ -1,0 +1,1 @@
+target_sources(weft-mpi PRIVATE api.c carrier.c fingerprint.c)

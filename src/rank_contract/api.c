@@ -1,0 +1,162 @@
+/* Contractions and permutations between ranks, which are both a runner with links. */
+#include "rank_contract/carrier.h"
+#include "rank_contract/fingerprint.h"
+#include "transport/control.h"
+
+#include <stdlib.h>
+#include <weft/rank_contract.h>
+
+/* Both handles point to one of these. */
+typedef struct rank_plan {
+    weft_runner runner;
+    weft_link_set links;
+} rank_plan;
+
+static void destroy(rank_plan *plan)
+{
+    if (!plan)
+        return;
+    weft_runner_finish(&plan->runner);
+    weft_link_set_close(&plan->links);
+    weft_runner_release(&plan->runner);
+    free(plan);
+}
+
+static weft_status plan_own_part(const weft_communicator *communicator, const weft_request *request,
+                                 rank_plan **plan)
+{
+    const weft_tensor *output = request->tensors[WEFT_D];
+    const weft_communicator_info *info = &communicator->info;
+    if (output->context != communicator->context)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "the output and the communicator are of different contexts");
+    if (output->rank_count != info->rank_count)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "the output has a rank_count of %d, but the communicator has %d ranks",
+                         output->rank_count, info->rank_count);
+    *plan = calloc(1, sizeof **plan);
+    if (!*plan)
+        return WEFT_FAIL_MEMORY();
+    return weft_runner_plan_rank(&(*plan)->runner, request, info->rank, info->device);
+}
+
+static weft_status allocate(const weft_communicator *communicator, rank_plan *plan)
+{
+    WEFT_TRY(weft_runner_open(&plan->runner));
+    return weft_link_set_list(&plan->links, communicator, &plan->runner);
+}
+
+/* Nothing is allocated on a device until all ranks are known to have made the same plan. */
+static weft_status set_up(weft_communicator *communicator, weft_status status,
+                          const weft_request *request, rank_plan **plan)
+{
+    if (status == WEFT_SUCCESS)
+        status = plan_own_part(communicator, request, plan);
+    uint64_t hash = status == WEFT_SUCCESS ? weft_plan_fingerprint(&(*plan)->runner.plan) : 0;
+    WEFT_TRY(weft_control_agree_on(communicator, status, hash,
+                                   "the equation, the tensors' layouts or the options"));
+    WEFT_TRY(weft_control_agree(communicator, allocate(communicator, *plan)));
+    return weft_control_agree(
+        communicator, weft_link_set_connect(&(*plan)->links, communicator, &(*plan)->runner));
+}
+
+/* `status` is that of making the request. */
+static weft_status create(weft_communicator *communicator, weft_status status,
+                          const weft_request *request, rank_plan **plan)
+{
+    weft_failure failure = {0};
+    weft_failure_keep(&failure, set_up(communicator, status, request, plan));
+    if (failure.status != WEFT_SUCCESS)
+        destroy(*plan);
+    return weft_failure_raise(&failure);
+}
+
+static weft_status get_info(const rank_plan *plan, weft_contraction_rank_info *info)
+{
+    return weft_struct_write(info, &plan->runner.rank_info, sizeof *info,
+                             "weft_contraction_rank_info");
+}
+
+weft_status weft_rank_contraction_create(weft_communicator *communicator, const char *equation,
+                                         const weft_tensor *a, const weft_tensor *b,
+                                         const weft_tensor *c,
+                                         const weft_contraction_options *options,
+                                         weft_rank_contraction **contraction)
+{
+    WEFT_REQUIRE(communicator);
+    if (!contraction)
+        return weft_control_agree(communicator,
+                                  WEFT_FAIL(WEFT_ERROR_INVALID, "contraction is NULL"));
+    weft_request request;
+    rank_plan *plan = NULL;
+    weft_status status = weft_request_contraction(equation, a, b, c, options, &request);
+    WEFT_TRY(create(communicator, status, &request, &plan));
+    *contraction = (weft_rank_contraction *)plan;
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_rank_contraction_get_info(const weft_rank_contraction *contraction,
+                                           weft_contraction_rank_info *info)
+{
+    WEFT_REQUIRE(contraction);
+    WEFT_REQUIRE(info);
+    return get_info((const rank_plan *)contraction, info);
+}
+
+weft_status weft_rank_contraction_run(weft_rank_contraction *contraction, weft_scalar alpha,
+                                      const void *a, const void *b, weft_scalar beta, const void *c,
+                                      void *d, weft_stream *stream)
+{
+    WEFT_REQUIRE(contraction);
+    void *parts[] = {(void *)a, (void *)b, (void *)c};
+    weft_arguments arguments = {alpha,
+                                beta,
+                                {&parts[0], &parts[1], &d},
+                                weft_scalar_is_zero(beta) ? NULL : &parts[2],
+                                &stream};
+    return weft_runner_run(&((rank_plan *)contraction)->runner, &arguments);
+}
+
+void weft_rank_contraction_destroy(weft_rank_contraction *contraction)
+{
+    destroy((rank_plan *)contraction);
+}
+
+weft_status weft_rank_permutation_create(weft_communicator *communicator, const char *equation,
+                                         const weft_tensor *source, const weft_tensor *target,
+                                         const weft_permutation_options *options,
+                                         weft_rank_permutation **permutation)
+{
+    WEFT_REQUIRE(communicator);
+    if (!permutation)
+        return weft_control_agree(communicator,
+                                  WEFT_FAIL(WEFT_ERROR_INVALID, "permutation is NULL"));
+    weft_request request;
+    rank_plan *plan = NULL;
+    weft_status status = weft_request_permutation(equation, source, target, options, &request);
+    WEFT_TRY(create(communicator, status, &request, &plan));
+    *permutation = (weft_rank_permutation *)plan;
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_rank_permutation_get_info(const weft_rank_permutation *permutation,
+                                           weft_contraction_rank_info *info)
+{
+    WEFT_REQUIRE(permutation);
+    WEFT_REQUIRE(info);
+    return get_info((const rank_plan *)permutation, info);
+}
+
+weft_status weft_rank_permutation_run(weft_rank_permutation *permutation, const void *source,
+                                      void *target, weft_stream *stream)
+{
+    WEFT_REQUIRE(permutation);
+    void *input = (void *)source;
+    weft_arguments arguments = {.pointers = {&input, NULL, &target}, .streams = &stream};
+    return weft_runner_run(&((rank_plan *)permutation)->runner, &arguments);
+}
+
+void weft_rank_permutation_destroy(weft_rank_permutation *permutation)
+{
+    destroy((rank_plan *)permutation);
+}
