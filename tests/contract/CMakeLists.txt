@@ -1,7 +1,10 @@
-target_sources(weft-conformance PRIVATE faults.c fixture.c order.c products.c refusals.c split.c)
+target_sources(weft-conformance PRIVATE
+  between.c faults.c fixture.c order.c products.c refusals.c split.c)
 set_source_files_properties(faults.c TARGET_DIRECTORY weft-conformance
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 weft_add_conformance(contract)
+weft_add_conformance(rank-contract RANKS 4 ENVIRONMENT OPENBLAS_NUM_THREADS=1)
+add_subdirectory(scalapack)
 
 set(planner equation gemm nest plan problem route schedule tensor tile tiling)
 list(TRANSFORM planner REPLACE .+ ${PROJECT_SOURCE_DIR}/src/contract/\\0.c)
@@ -13,6 +16,8 @@ weft_add_unit_test(contract-bounds bounds.c ${checker})
 target_link_libraries(unit-contract-bounds PRIVATE weft-harness)
 
 weft_add_command_test(contract-command command.py LABELS mpi)
+weft_add_command_test(contract-command-ranks command_ranks.py LABELS mpi
+  ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 
 foreach(backend IN LISTS WEFT_BACKENDS)
   weft_add_test(${backend}.contract-property LABELS ${backend}

@@ -121,6 +121,8 @@ class Usage(unittest.TestCase):
             (["ab,bc->ad"], "'d' is in no input"),
             (["ab,bc", "--extent", "a=2,b=2"], "mode 'c' has no extent"),
             (["--block", "x=2"], "no mode 'x'"),
+            (["--ranks", 4], "--plan-only"),
+            (["--plan-only", "--out", "d.npy"], "--out"),
             (["--extent", "i=-1"], "-1"),
             (["--extent", "i=1,i=2"], "twice"),
             (["--alpha", "1+"], "1+"),
@@ -134,9 +136,6 @@ class Usage(unittest.TestCase):
     def test_tensors_beyond_the_machine_are_refused_at_once(self):
         process = weft.run("contract", "--extent", "i=9000000,j=9000000,k=1", expect=3)
         self.assertIn("host memory", process.stderr)
-
-    def test_several_ranks_are_refused(self):
-        self.assertIn("one process", weft.refusal("contract", *SMALL, ranks=2))
 
 
 if __name__ == "__main__":

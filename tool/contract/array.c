@@ -39,7 +39,7 @@ static uint16_t half_bits(weft_type type, double value)
     return (uint16_t)(fmin(magnitude, format.infinity) + (signbit(value) ? 0x8000 : 0));
 }
 
-static void set_part(array *to, int64_t part, double value)
+void array_set_part(array *to, int64_t part, double value)
 {
     if (to->type == WEFT_F32 || to->type == WEFT_C64)
         ((float *)to->data)[part] = (float)value;
@@ -49,55 +49,59 @@ static void set_part(array *to, int64_t part, double value)
         ((uint16_t *)to->data)[part] = half_bits(to->type, value);
 }
 
-static double file_integer(const npy_array *file, int64_t index)
+static void lay_out_whole(const shape *of, int which, array *made)
 {
-    bool is_signed = file->kind == 'i';
-    switch (file->element_bytes) {
-    case 1:
-        return is_signed ? ((int8_t *)file->data)[index] : ((uint8_t *)file->data)[index];
-    case 2:
-        return is_signed ? ((int16_t *)file->data)[index] : ((uint16_t *)file->data)[index];
-    case 4:
-        return is_signed ? ((int32_t *)file->data)[index] : (double)((uint32_t *)file->data)[index];
-    default:
-        return is_signed ? (double)((int64_t *)file->data)[index]
-                         : (double)((uint64_t *)file->data)[index];
+    bool last_is_fastest =
+        of->settings->paths[which] && (which == D || !of->files[which].fortran_order);
+    for (int i = 0; i < made->mode_count; i++) {
+        int mode = last_is_fastest ? made->mode_count - 1 - i : i;
+        made->extents[mode] = shape_extent(of, of->modes[which][mode]);
+        made->blocks[mode] = made->extents[mode] + 1;
+        made->spread[mode] = 1;
+        made->strides[mode] = made->whole_strides[mode] = made->piece_elements;
+        made->piece_elements *= made->extents[mode];
     }
 }
 
-static weft_status convert(const npy_array *file, const char *path, array *to)
+static void lay_out_part(const shape *of, int which, array *made)
 {
-    int file_parts = file->kind == 'c' ? 2 : 1;
-    int parts = type_is_complex(to->type) ? 2 : 1;
-    size_t bytes = file->element_bytes / (size_t)file_parts;
-    if (bytes > sizeof(double))
-        return FAIL_USAGE("%s holds long doubles: save it as float64 or complex128", path);
-    array from = {.type = bytes == 8 ? WEFT_F64 : WEFT_F32, .data = file->data};
-    from.type = bytes == 2 ? WEFT_F16 : from.type;
-    bool is_integer = file->kind != 'f' && file->kind != 'c';
-    for (int64_t i = 0; i < to->count; i++)
-        for (int part = 0; part < file_parts; part++)
-            set_part(to, i * parts + part,
-                     is_integer ? file_integer(file, i) : array_part(&from, i * file_parts + part));
-    return WEFT_SUCCESS;
+    int owners = 1;
+    made->piece_elements = 1;
+    for (int mode = 0; mode < made->mode_count; mode++) {
+        made->blocks[mode] = of->blocks[which][mode];
+        made->spread[mode] = of->spread[which][mode];
+        made->strides[mode] = made->piece_elements;
+        int64_t blocks = (made->extents[mode] + made->blocks[mode] - 1) / made->blocks[mode];
+        int64_t cycles = (blocks + made->spread[mode] - 1) / made->spread[mode];
+        made->piece_elements *= cycles * made->blocks[mode];
+        owners *= made->spread[mode];
+    }
+    made->rank = of->rank;
+    made->rank_count = of->rank_count;
+    made->pieces = (owners - of->rank + of->rank_count - 1) / of->rank_count;
 }
 
 weft_status array_create(const shape *of, int which, array *made)
 {
-    const char *path = of->settings->paths[which];
-    bool last_is_fastest = path && (which == D || !of->files[which].fortran_order);
-    *made = (array){.type = of->type, .mode_count = (int)strlen(of->modes[which]), .count = 1};
-    for (int i = 0; i < made->mode_count; i++) {
-        int mode = last_is_fastest ? made->mode_count - 1 - i : i;
-        made->extents[mode] = shape_extent(of, of->modes[which][mode]);
-        made->strides[mode] = made->count;
-        if (__builtin_mul_overflow(made->count, made->extents[mode], &made->count))
-            return FAIL_MEMORY();
-    }
+    *made = (array){.type = of->type,
+                    .mode_count = (int)strlen(of->modes[which]),
+                    .rank_count = 1,
+                    .pieces = 1,
+                    .piece_elements = 1};
+    lay_out_whole(of, which, made);
+    if (of->rank_count)
+        lay_out_part(of, which, made);
+    made->count = made->pieces * made->piece_elements;
     made->data = calloc((size_t)made->count + 1, weft_type_bytes(made->type));
-    if (!made->data)
-        return FAIL_MEMORY();
-    return path && which != D ? convert(&of->files[which], path, made) : WEFT_SUCCESS;
+    return made->data ? WEFT_SUCCESS : FAIL_MEMORY();
+}
+
+int array_coordinate(const array *of, int piece, int mode)
+{
+    int owner = of->rank + piece * of->rank_count;
+    for (int faster = 0; faster < mode; faster++)
+        owner /= of->spread[faster];
+    return owner % of->spread[mode];
 }
 
 void array_destroy(array *made)
@@ -120,13 +124,13 @@ void array_fill(array *filled, data_kind kind, uint64_t seed)
             value = 2 * value - 1;
         else if (kind == DATA_NORMAL)
             value = sqrt(-2 * log(1 - value)) * cos(2 * M_PI * random_fraction(&seed));
-        set_part(filled, part, value);
+        array_set_part(filled, part, value);
     }
 }
 
 weft_status array_plant(array *spoilt, plant_kind kind)
 {
-    if (kind == PLANT_NOTHING)
+    if (kind == PLANT_NOTHING || spoilt->rank)
         return WEFT_SUCCESS;
     double steps[2] = {0, 0};
     TRY(plant_fault(kind, (region){.data = steps, .bytes = sizeof steps}, PLANT_DOUBLES));
@@ -134,29 +138,9 @@ weft_status array_plant(array *spoilt, plant_kind kind)
     double unit = 1;
     for (int64_t part = 0; part < parts; part++)
         unit = fmax(unit, fabs(array_part(spoilt, part)));
-    for (int64_t i = 0, part = (parts - 1) / 2; i < 2 && part < parts; i++, part++)
-        set_part(spoilt, part, array_part(spoilt, part) + steps[i] * unit);
+    /* The middle of a rank's part may be padding. */
+    int64_t first = spoilt->rank_count > 1 ? 0 : (parts - 1) / 2;
+    for (int64_t i = 0, part = first; i < 2 && part < parts; i++, part++)
+        array_set_part(spoilt, part, array_part(spoilt, part) + steps[i] * unit);
     return WEFT_SUCCESS;
-}
-
-weft_status array_write(const array *written, const char *path)
-{
-    npy_array file = {.kind = type_is_complex(written->type) ? 'c' : 'f',
-                      .element_bytes = weft_type_bytes(written->type),
-                      .dimensions = written->mode_count,
-                      .data = written->data};
-    for (int mode = 0; mode < written->mode_count; mode++)
-        file.shape[mode] = (uint64_t)written->extents[mode];
-    if (written->type != WEFT_BF16)
-        return npy_write(path, &file);
-    float *widened = calloc((size_t)written->count + 1, sizeof *widened);
-    if (!widened)
-        return FAIL_MEMORY();
-    for (int64_t i = 0; i < written->count; i++)
-        widened[i] = (float)array_part(written, i);
-    file.data = widened;
-    file.element_bytes = sizeof *widened;
-    weft_status status = npy_write(path, &file);
-    free(widened);
-    return status;
 }

@@ -1,19 +1,25 @@
-/* A whole tensor in the host's memory. */
+/* What this process has of a tensor, in the host's memory: all of it, or one rank's part. */
 #ifndef TOOL_CONTRACT_ARRAY_H
 #define TOOL_CONTRACT_ARRAY_H
 
 #include "contract/shape.h"
 #include "harness/plant.h"
 
+/* It is made of pieces, one after another: a whole tensor is one, and a rank has one for each owner
+ * that it is, laid out as the library's default has it. */
 typedef struct array {
     weft_type type;
     int mode_count;
-    int64_t extents[WEFT_MAX_MODES], strides[WEFT_MAX_MODES];
-    int64_t count;
+    int64_t extents[WEFT_MAX_MODES], blocks[WEFT_MAX_MODES], strides[WEFT_MAX_MODES];
+    int spread[WEFT_MAX_MODES];
+    int64_t whole_strides[WEFT_MAX_MODES]; /* the strides, if it is not spread */
+    int rank, rank_count;                  /* 0 and 1 if it is whole */
+    int pieces;
+    int64_t piece_elements, count;
     void *data;
 } array;
 
-/* Allocates array `which` of the shape, and converts its file if it has one. */
+/* Allocates array `which` of the shape. The library has accepted its layout. */
 weft_status array_create(const shape *of, int which, array *made);
 void array_destroy(array *made);
 
@@ -23,8 +29,10 @@ void array_fill(array *filled, data_kind kind, uint64_t seed);
  * the rounding error of a long sum or a coarse type. */
 weft_status array_plant(array *spoilt, plant_kind kind);
 
-/* Writes an array whose last mode is fastest. NumPy has no bf16, so that becomes float32. */
-weft_status array_write(const array *written, const char *path);
+/* Where along a mode the owner of a piece is. */
+int array_coordinate(const array *of, int piece, int mode);
+
+void array_set_part(array *to, int64_t part, double value);
 
 /* The next of a seeded sequence of numbers in [0, 1). */
 double random_fraction(uint64_t *state);

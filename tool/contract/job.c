@@ -1,5 +1,6 @@
 /* weft contract */
-#include "contract/methods.h"
+#include "contract/files.h"
+#include "contract/forecast.h"
 #include "contract/reference.h"
 #include "output/file.h"
 
@@ -17,30 +18,39 @@ static const job_method METHODS[] = {
 static const column COLUMNS_SHOWN[] = {{"equation", "params.equation", COLUMN_TEXT, 0},
                                        {"type", "params.dtype", COLUMN_TEXT, 0},
                                        {"method", "method", COLUMN_TEXT, 0},
+                                       {"rank", "rank", COLUMN_INTEGER, 0},
                                        {"time", "seconds.median", COLUMN_DURATION, 0},
                                        {"TFLOP/s", "flops_per_second", COLUMN_NUMBER, 1e-12},
                                        {"error", "error", COLUMN_SCIENTIFIC, 0},
+                                       {"tensors", "tensor_bytes", COLUMN_BYTES, 0},
                                        {"workspace", "workspace_bytes", COLUMN_BYTES, 0},
                                        {"moved", "moved_bytes", COLUMN_BYTES, 0},
+                                       {"links", "link_bytes", COLUMN_BYTES, 0},
+                                       {"sent", "sent_bytes", COLUMN_BYTES, 0},
+                                       {"received", "received_bytes", COLUMN_BYTES, 0},
+                                       {"work", "balance", COLUMN_PERCENT, 0},
                                        {0}};
 
-/* Where the options left a value out, the library's default stands. */
+/* If weft spreads the tensors over ranks, each has its own layout. A letter then has D's, or else
+ * B's. */
 static json_t *layout_params(const shape *of)
 {
+    static const int LAST_COUNTS[] = {A, B, D};
     json_t *params = json_pack("{s{}s{}s{}}", "extent", "block", "spread");
-    for (int group = 0; group < GROUPS; group++) {
-        for (const char *letter = of->groups[group]; *letter; letter++) {
-            const char key[] = {*letter, 0};
-            int64_t extent = shape_extent(of, *letter);
-            int64_t spread = of->spread.values[(unsigned char)*letter];
-            int64_t block = of->blocks.values[(unsigned char)*letter];
-            spread += !spread;
-            block = block ? block : (extent + spread - 1) / spread;
-            json_object_set_new(json_object_get(params, "extent"), key, json_integer(extent));
-            json_object_set_new(json_object_get(params, "block"), key, json_integer(block));
-            json_object_set_new(json_object_get(params, "spread"), key, json_integer(spread));
+    for (int i = 0; i < 3; i++) {
+        int which = LAST_COUNTS[i];
+        for (int mode = 0; of->modes[which][mode]; mode++) {
+            const char key[] = {of->modes[which][mode], 0};
+            json_object_set_new(json_object_get(params, "extent"), key,
+                                json_integer(shape_extent(of, *key)));
+            json_object_set_new(json_object_get(params, "block"), key,
+                                json_integer(of->blocks[which][mode]));
+            json_object_set_new(json_object_get(params, "spread"), key,
+                                json_integer(of->spread[which][mode]));
         }
     }
+    if (of->rank_count)
+        json_object_set_new(params, "ranks", json_integer(of->rank_count));
     return params;
 }
 
@@ -71,23 +81,31 @@ static json_t *make_params(const contract_bench *bench)
     return params;
 }
 
-/* The host holds every tensor whole and, on the CPU, placed and as the baseline's matrices too. */
+/* The host holds all that this process has of each tensor. It holds it again where it is placed,
+ * unless that is a GPU; and once more for --out, or for the baseline on the CPU. */
+static double host_bytes(const contract_bench *bench, int which)
+{
+    const shape *of = &bench->shape;
+    const weft_tensor *tensor = bench->placed.tensors[which];
+    bool is_gpu = bench->session->is_gpu;
+    double placed = of->rank_count
+                        ? (double)weft_tensor_rank_bytes(tensor, of->rank)
+                        : (double)weft_tensor_bytes(tensor) * weft_tensor_owner_count(tensor);
+    double own = of->rank_count ? placed : shape_bytes(of, which);
+    int copies = 1 + (which == D && of->settings->paths[D]) + (!is_gpu && !of->rank_count);
+    return copies * own + (of->settings->on_host || !is_gpu ? placed : 0);
+}
+
 static weft_status check_memory(const contract_bench *bench)
 {
     const shape *of = &bench->shape;
     double needed = 0;
     for (int group = 0; group < GROUPS; group++)
         needed += REFERENCE_BYTES_PER_INDEX * (double)of->sizes[group];
-    for (int which = 0; which < ARRAYS; which++) {
-        const weft_tensor *tensor = bench->placed.tensors[which];
-        double whole = (double)weft_type_bytes(of->type);
-        for (const char *letter = of->modes[which]; *letter; letter++)
-            whole *= (double)shape_extent(of, *letter);
-        double placed = (double)weft_tensor_bytes(tensor) * weft_tensor_owner_count(tensor);
-        if (shape_uses(of, which))
-            needed += whole + (of->settings->on_host ? placed : 0) +
-                      (bench->session->is_gpu ? 0 : whole + placed * !of->settings->on_host);
-    }
+    for (int which = 0; which < ARRAYS; which++)
+        needed += shape_uses(of, which) ? host_bytes(bench, which) : 0;
+    if (of->rank_count)
+        needed *= bench->session->place.node_rank_count;
     double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > present)
         return FAIL(WEFT_ERROR_MEMORY,
@@ -102,35 +120,52 @@ static weft_status check_plannable(const contract_bench *bench)
     weft_tensor *const *tensors = bench->placed.tensors;
     weft_contraction_options options =
         contract_options(bench->shape.settings, WEFT_CONTRACTION_NATIVE);
+    const shape *of = &bench->shape;
     weft_contraction_info info = WEFT_INIT(weft_contraction_info);
-    weft_status status = weft_contraction_query(bench->shape.equation, tensors[A], tensors[B],
-                                                tensors[D], &options, &info);
+    weft_contraction_rank_info own = WEFT_INIT(weft_contraction_rank_info);
+    weft_status status = of->rank_count
+                             ? weft_contraction_query_ranks(of->equation, tensors[A], tensors[B],
+                                                            tensors[D], &options, of->rank, 1, &own)
+                             : weft_contraction_query(of->equation, tensors[A], tensors[B],
+                                                      tensors[D], &options, &info);
     return status == WEFT_ERROR_UNSUPPORTED ? FAIL_USAGE("%s", weft_error_message()) : status;
 }
 
-static weft_status set_up(contract_bench *bench, const contract_settings *settings)
+static weft_status describe(contract_bench *bench, const contract_settings *settings)
 {
     weft_context *context = bench->session->context;
-    if (settings->paths[D])
+    if (settings->paths[D] && !bench->shape.rank)
         TRY(file_check_writable(settings->paths[D]));
     TRY(shape_resolve(&bench->shape, settings, weft_context_device_count(context)));
     TRY(placement_describe(context, &bench->shape, &bench->placed));
-    TRY(check_memory(bench));
-    TRY(check_plannable(bench));
-    TRY(placement_allocate(&bench->shape, &bench->placed));
-    for (int which = 0; which < ARRAYS; which++)
-        if (shape_uses(&bench->shape, which))
-            TRY(array_create(&bench->shape, which, &bench->arrays[which]));
-    if (settings->paths[D])
-        TRY(array_create(&bench->shape, D, &bench->result));
-    for (int device = 0; device < weft_context_device_count(context); device++)
-        TRY(weft_stream_create(context, device, &bench->streams[device]));
-    TRY(weft_event_create(context, 0, WEFT_EVENT_TIMING, &bench->start));
-    return weft_event_create(context, 0, WEFT_EVENT_TIMING, &bench->stop);
+    if (!settings->plan_only)
+        TRY(check_memory(bench));
+    return check_plannable(bench);
+}
+
+static weft_status allocate(contract_bench *bench)
+{
+    const shape *of = &bench->shape;
+    weft_context *context = bench->session->context;
+    int first_device = of->rank_count ? bench->session->device : 0;
+    TRY(placement_allocate(of, first_device, &bench->placed));
+    for (int which = 0; which < ARRAYS; which++) {
+        if (shape_uses(of, which))
+            TRY(array_create(of, which, &bench->arrays[which]));
+        if (shape_uses(of, which) && which != D && of->settings->paths[which])
+            TRY(files_read(of, which, &bench->arrays[which]));
+    }
+    if (of->settings->paths[D])
+        TRY(array_create(of, D, &bench->result));
+    for (int i = 0; i < (of->rank_count ? 1 : weft_context_device_count(context)); i++)
+        TRY(weft_stream_create(context, first_device + i, &bench->streams[i]));
+    TRY(weft_event_create(context, first_device, WEFT_EVENT_TIMING, &bench->start));
+    return weft_event_create(context, first_device, WEFT_EVENT_TIMING, &bench->stop);
 }
 
 static void tear_down(contract_bench *bench)
 {
+    weft_communicator_destroy(bench->communicator);
     weft_event_destroy(bench->start);
     weft_event_destroy(bench->stop);
     for (int device = 0; device < WEFT_MAX_DEVICES; device++)
@@ -147,15 +182,19 @@ static weft_status measure_methods(contract_bench *bench)
     const shape *of = &bench->shape;
     const char *out = of->settings->paths[D];
     bool is_gpu = bench->session->is_gpu;
+    MPI_Comm world = MPI_COMM_WORLD;
     workload work = {.params = make_params(bench),
                      .calls = &CONTRACT_CALLS,
                      .shared = bench,
+                     .ranks = of->rank_count ? &world : NULL,
                      .repeats = is_gpu ? 20 : 5,
-                     .flops = (type_is_complex(of->type) ? 8 : 2) * (double)bench->arrays[D].count *
-                              (double)of->sizes[DEPTH]};
+                     .flops = (type_is_complex(of->type) ? 8 : 2) * shape_bytes(of, D) /
+                              (double)weft_type_bytes(of->type) * (double)of->sizes[DEPTH]};
     work.omitted |= (uint32_t)(of->type != WEFT_F32) << WEFT_CONTRACTION_SPLIT;
     work.omitted |= (uint32_t)(of->type != WEFT_F32 && of->type != WEFT_C64)
                     << WEFT_CONTRACTION_TF32;
+    /* It would need whole tensors. */
+    work.omitted |= (uint32_t)(of->rank_count != 0) << METHOD_BLAS;
     if (of->settings->paths[C] && !shape_uses(of, C))
         session_note(bench->session, "C was not used, as --beta is 0.");
     TRY(measure(bench->session, &work));
@@ -164,22 +203,44 @@ static weft_status measure_methods(contract_bench *bench)
     if (out && !bench->has_result)
         session_note(bench->session, "%s was not written: the first method has no right result.",
                      out);
-    return bench->has_result ? array_write(&bench->result, out) : WEFT_SUCCESS;
+    return bench->has_result ? files_write(&bench->result, out) : WEFT_SUCCESS;
 }
 
-static weft_status run(session *session, const void *settings)
+static weft_status run_on_ranks(contract_bench *bench, const contract_settings *settings)
 {
-    if (ranks_place().rank_count > 1 && !((const contract_settings *)settings)->alone)
-        return FAIL_USAGE("contract runs in one process, not on %d ranks: start it without the "
-                          "launcher, and name its GPUs with --devices",
-                          ranks_place().rank_count);
+    session *session = bench->session;
+    bench->shape.rank = session->place.rank;
+    bench->shape.rank_count = session->place.rank_count;
+    TRY(ranks_agree(MPI_COMM_WORLD, describe(bench, settings)));
+    TRY(ranks_agree(MPI_COMM_WORLD, allocate(bench)));
+    TRY(weft_communicator_create(session->context, session->device, MPI_COMM_WORLD, NULL,
+                                 &bench->communicator));
+    return measure_methods(bench);
+}
+
+static weft_status run_alone(contract_bench *bench, const contract_settings *settings)
+{
+    if (settings->plan_only)
+        bench->shape.rank_count =
+            settings->ranks ? (int)settings->ranks : bench->session->place.rank_count;
+    TRY(describe(bench, settings));
+    if (settings->plan_only)
+        return forecast(bench, make_params(bench));
+    TRY(allocate(bench));
+    return measure_methods(bench);
+}
+
+static weft_status run(session *session, const void *given)
+{
+    const contract_settings *settings = given;
+    bool is_alone = settings->alone || settings->plan_only || session->place.rank_count == 1;
+    if (is_alone && session->place.rank)
+        return WEFT_SUCCESS;
     contract_bench *bench = calloc(1, sizeof *bench);
     if (!bench)
         return FAIL_MEMORY();
     bench->session = session;
-    weft_status status = set_up(bench, settings);
-    if (status == WEFT_SUCCESS)
-        status = measure_methods(bench);
+    weft_status status = (is_alone ? run_alone : run_on_ranks)(bench, settings);
     tear_down(bench);
     free(bench);
     return status;
@@ -192,8 +253,10 @@ const job contract_job = {
     .examples = "  weft contract\n"
                 "  weft contract --block i=256,j=256,k=256 --dtype f64 --devices 0,1\n"
                 "  weft contract 'abc,cd->dba' --extent a=96,b=96,c=64,d=24\n"
-                "  weft contract 'ik,kj' --a A.npy --b B.npy --out D.npy --method native\n",
-    .ranks = RANKS_ONE,
+                "  weft contract 'ik,kj' --a A.npy --b B.npy --out D.npy --method native\n"
+                "  mpirun -n 4 weft contract --block i=256,j=256,k=256 --dtype f64\n"
+                "  weft contract --plan-only --ranks 1024 --extent i=65536,j=65536,k=65536\n",
+    .ranks = RANKS_OPTIONAL,
     .methods = METHODS,
     .defaults = &CONTRACT_DEFAULTS,
     .settings_bytes = sizeof CONTRACT_DEFAULTS,
@@ -202,6 +265,7 @@ const job contract_job = {
     .run = run,
     .columns = COLUMNS_SHOWN,
     /* The summary compares the fastest method with the GEMM, which tf32 would not do fairly. */
-    .gpu_checks = (const char *const[]){"--alone --method native,split,blas", NULL},
-    .cpu_checks =
-        (const char *const[]){"--alone --extent i=768,j=768,k=768 --spread i=2,j=2,k=2", NULL}};
+    .gpu_checks =
+        (const char *const[]){"--alone --method native,split,blas", "--method native", NULL},
+    .cpu_checks = (const char *const[]){"--alone --extent i=768,j=768,k=768 --spread i=2,j=2,k=2",
+                                        "--extent i=768,j=768,k=768 --method native", NULL}};

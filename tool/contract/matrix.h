@@ -1,4 +1,5 @@
-/* An array seen as a batch of matrices, and products of those with vectors in long double. */
+/* An array seen as a batch of matrices, and products of those with vectors in long double.
+ * If ranks hold its parts, what takes `totals` is collective, and gives every rank the same. */
 #ifndef TOOL_CONTRACT_MATRIX_H
 #define TOOL_CONTRACT_MATRIX_H
 
@@ -12,7 +13,8 @@ typedef struct total {
 typedef struct matrix {
     const array *array;
     bool conjugate;
-    int64_t *offsets[GROUPS]; /* of each index of a group; NULL for the group that it lacks */
+    /* For each piece in turn, the offset of each index of a group, or -1 if the piece lacks it. */
+    int64_t *offsets[GROUPS];
     int64_t sizes[GROUPS];
     int64_t batch; /* the entry in view */
 } matrix;
@@ -21,12 +23,8 @@ typedef struct matrix {
 weft_status matrix_create(const shape *of, int which, const array *viewed, matrix *made);
 void matrix_destroy(matrix *made);
 
-/* Where the element lies that has index `first` in one group and `second` in another. */
-int64_t matrix_offset(const matrix *of, int first_group, int64_t first, int second_group,
-                      int64_t second);
-
-/* The element at that offset, as a total of one term. */
-total matrix_element(const matrix *of, int64_t offset);
+/* The elements of a row along the other group, each as a total of one term. */
+void matrix_row(const matrix *of, int64_t row, int along, total *totals);
 
 /* Every `step`th index of a group from `first` on, each with a weight. */
 typedef struct weighting {

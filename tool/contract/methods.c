@@ -15,7 +15,9 @@ typedef struct contract_method {
     bool checked;
 
     weft_contraction *plan;
-    weft_contraction_info info;
+    weft_rank_contraction *rank_plan;
+    bool is_tf32;
+    json_t *figures; /* the plan's, for the row */
 
     const blas_kernels *blas;
     void *handle;
@@ -32,24 +34,58 @@ weft_contraction_options contract_options(const contract_settings *settings, int
                                       .conjugate_b = settings->conjugate[B]};
 }
 
+/* A row of native's figures under another name helps only if --out wants its result. */
+static weft_status accept_method(contract_method *self, weft_contraction_method asked,
+                                 weft_contraction_method given, const char *reason)
+{
+    bool result_is_wanted = self->bench->shape.settings->paths[D] && !self->bench->first_method;
+    if (given != asked && !result_is_wanted)
+        return FAIL(WEFT_ERROR_UNSUPPORTED, "%s; it would run as native", reason);
+    if (reason[0])
+        session_note(self->bench->session, "%s%s.", reason,
+                     given == asked ? "" : ", so it ran as native");
+    self->is_tf32 = given == WEFT_CONTRACTION_TF32;
+    return WEFT_SUCCESS;
+}
+
+static weft_status open_in_process(contract_method *self, const weft_contraction_options *options)
+{
+    const char *equation = self->bench->shape.equation;
+    weft_tensor *const *tensors = self->placed->tensors;
+    weft_contraction_info info = WEFT_INIT(weft_contraction_info);
+    TRY(weft_contraction_query(equation, tensors[A], tensors[B], tensors[D], options, &info));
+    TRY(accept_method(self, options->method, info.method, info.reason));
+    self->figures =
+        json_pack("{sI sI sI}", "workspace_bytes", (json_int_t)info.workspace_bytes, "moved_bytes",
+                  (json_int_t)info.moved_bytes, "products", (json_int_t)info.product_count);
+    return weft_contraction_create(equation, tensors[A], tensors[B], tensors[D], options,
+                                   &self->plan);
+}
+
+/* The figures are the most that any rank has. */
+static weft_status open_on_ranks(contract_method *self, const weft_contraction_options *options)
+{
+    weft_tensor *const *tensors = self->placed->tensors;
+    TRY(weft_rank_contraction_create(self->bench->communicator, self->bench->shape.equation,
+                                     tensors[A], tensors[B], tensors[D], options,
+                                     &self->rank_plan));
+    weft_contraction_rank_info info = WEFT_INIT(weft_contraction_rank_info);
+    TRY(weft_rank_contraction_get_info(self->rank_plan, &info));
+    double most[] = {(double)info.workspace_bytes, (double)info.sent_bytes,
+                     (double)info.received_bytes, (double)info.product_count};
+    ranks_maximum(MPI_COMM_WORLD, most, 4);
+    self->figures =
+        json_pack("{sI sI sI sI ss#}", "workspace_bytes", (json_int_t)most[0], "sent_bytes",
+                  (json_int_t)most[1], "received_bytes", (json_int_t)most[2], "products",
+                  (json_int_t)most[3], "in_place", &info.in_place, 1);
+    return accept_method(self, options->method, info.method, info.reason);
+}
+
 static weft_status open_library(contract_method *self, int method)
 {
-    const shape *of = &self->bench->shape;
-    weft_tensor *const *tensors = self->bench->placed.tensors;
-    weft_contraction_options options = contract_options(of->settings, method);
+    weft_contraction_options options = contract_options(self->bench->shape.settings, method);
     self->placed = &self->bench->placed;
-    self->info.size = sizeof self->info;
-    TRY(weft_contraction_query(of->equation, tensors[A], tensors[B], tensors[D], &options,
-                               &self->info));
-    /* A row of native's figures under another name helps only if --out wants its result. */
-    bool result_is_wanted = of->settings->paths[D] && !self->bench->first_method;
-    if (self->info.method != options.method && !result_is_wanted)
-        return FAIL(WEFT_ERROR_UNSUPPORTED, "%s; it would run as native", self->info.reason);
-    if (self->info.reason[0])
-        session_note(self->bench->session, "%s%s.", self->info.reason,
-                     self->info.method == options.method ? "" : ", so it ran as native");
-    return weft_contraction_create(of->equation, tensors[A], tensors[B], tensors[D], &options,
-                                   &self->plan);
+    return (self->bench->communicator ? open_on_ranks : open_in_process)(self, &options);
 }
 
 static weft_status open_blas(contract_method *self)
@@ -65,7 +101,7 @@ static weft_status open_blas(contract_method *self)
     TRY(placement_describe_matrices(context, of, &self->matrices));
     TRY(kernels_find(context, "blas_gpu_kernels", &blas_cpu_kernels, (const void **)&self->blas));
     TRY(self->blas->open(of->type, self->bench->streams[0], &self->handle));
-    return placement_allocate(of, &self->matrices);
+    return placement_allocate(of, 0, &self->matrices);
 }
 
 static weft_status open_method(void *instance, void *shared, int method)
@@ -85,6 +121,7 @@ static weft_status prepare_method(void *instance, uint64_t seed)
     const shape *of = &self->bench->shape;
     array *arrays = self->bench->arrays;
     self->seed = seed;
+    seed += (uint64_t)of->rank << 32;
     memset(arrays[D].data, 0xff, (size_t)arrays[D].count * weft_type_bytes(of->type));
     for (int which = 0; which < ARRAYS; which++) {
         if (!shape_uses(of, which))
@@ -106,6 +143,10 @@ static weft_status enqueue(const contract_method *self)
         return weft_contraction_run(self->plan, of->settings->alpha, pointers[A], pointers[B],
                                     of->settings->beta, pointers[C], pointers[D],
                                     self->bench->streams);
+    if (self->rank_plan)
+        return weft_rank_contraction_run(
+            self->rank_plan, of->settings->alpha, *pointers[A], *pointers[B], of->settings->beta,
+            pointers[C] ? *pointers[C] : NULL, *pointers[D], self->bench->streams[0]);
     blas_call call = {.type = of->type,
                       .rows = (int)of->sizes[ROWS],
                       .columns = (int)of->sizes[COLUMNS],
@@ -138,10 +179,10 @@ static weft_status check_method(void *instance, verdict *verdict)
     contract_method *self = instance;
     contract_bench *bench = self->bench;
     array *d = &bench->arrays[D];
-    TRY(placement_gather(self->placed, d, bench->streams));
+    weft_status gathered = placement_gather(self->placed, d, bench->streams);
+    TRY(bench->communicator ? ranks_agree(MPI_COMM_WORLD, gathered) : gathered);
     TRY(array_plant(d, bench->session->options.plant));
-    reference_task task = {&bench->shape, bench->arrays, self->info.method == WEFT_CONTRACTION_TF32,
-                           ~self->seed};
+    reference_task task = {&bench->shape, bench->arrays, self->is_tf32, ~self->seed};
     TRY(reference_check(&task, verdict, &self->error));
     self->checked = true;
     if (bench->result.data && bench->first_method == self) {
@@ -156,18 +197,15 @@ static void describe_method(void *instance, json_t *row)
     const contract_method *self = instance;
     if (self->checked)
         json_object_set_new(row, "error", json_real(self->error));
-    if (!self->plan)
-        return;
-    const weft_contraction_info *info = &self->info;
-    json_object_set_new(row, "workspace_bytes", json_integer((json_int_t)info->workspace_bytes));
-    json_object_set_new(row, "moved_bytes", json_integer((json_int_t)info->moved_bytes));
-    json_object_set_new(row, "products", json_integer((json_int_t)info->product_count));
+    json_object_update(row, self->figures);
 }
 
 static void close_method(void *instance)
 {
     contract_method *self = instance;
+    json_decref(self->figures);
     weft_contraction_destroy(self->plan);
+    weft_rank_contraction_destroy(self->rank_plan);
     if (self->handle && self->blas->close)
         self->blas->close(self->handle, self->bench->streams[0]);
     /* After a timeout the GEMM may still be running. The context frees its matrices in the end. */

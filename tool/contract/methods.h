@@ -5,6 +5,8 @@
 #include "contract/placement.h"
 #include "harness/measure.h"
 
+#include <weft/rank_contract.h>
+
 /* The library's methods have their own numbers. */
 enum { METHOD_BLAS = WEFT_CONTRACTION_TF32 + 1 };
 
@@ -13,7 +15,8 @@ typedef struct contract_bench {
     shape shape;
     array arrays[ARRAYS];
     placement placed;
-    weft_stream *streams[WEFT_MAX_DEVICES];
+    weft_communicator *communicator;        /* NULL in one process */
+    weft_stream *streams[WEFT_MAX_DEVICES]; /* a rank has one */
     weft_event *start, *stop;
     const void *first_method;
     array result; /* for --out: the first method's, if `has_result` */

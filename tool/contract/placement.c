@@ -5,19 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static weft_status describe(weft_context *context, const shape *of, int which, const int *owners,
+static weft_status describe(weft_context *context, const shape *of, int which, const int *hosts,
                             weft_tensor **tensor)
 {
+    bool on_host = of->settings->on_host;
     int64_t extents[WEFT_MAX_MODES];
-    int64_t blocks[WEFT_MAX_MODES];
-    int spread[WEFT_MAX_MODES];
-    weft_tensor_layout layout = {sizeof layout,    of->type,         .extents = extents,
-                                 .blocks = blocks, .spread = spread, .owners = owners};
-    for (const char *letter = of->modes[which]; *letter; letter++, layout.mode_count++) {
-        extents[layout.mode_count] = shape_extent(of, *letter);
-        blocks[layout.mode_count] = of->blocks.values[(unsigned char)*letter];
-        spread[layout.mode_count] = (int)of->spread.values[(unsigned char)*letter];
-    }
+    weft_tensor_layout layout = {sizeof layout,
+                                 of->type,
+                                 .extents = extents,
+                                 .blocks = of->blocks[which],
+                                 .spread = of->spread[which],
+                                 .owners = on_host && !of->rank_count ? hosts : NULL,
+                                 .rank_count = of->rank_count,
+                                 .on_host = on_host && of->rank_count};
+    for (const char *letter = of->modes[which]; *letter; letter++)
+        extents[layout.mode_count++] = shape_extent(of, *letter);
     return weft_tensor_create(context, &layout, tensor);
 }
 
@@ -28,8 +30,7 @@ weft_status placement_describe(weft_context *context, const shape *of, placement
         hosts[owner] = WEFT_HOST;
     made->context = context;
     for (int which = 0; which < ARRAYS; which++)
-        TRY(describe(context, of, which, of->settings->on_host ? hosts : NULL,
-                     &made->tensors[which]));
+        TRY(describe(context, of, which, hosts, &made->tensors[which]));
     return WEFT_SUCCESS;
 }
 
@@ -69,28 +70,33 @@ weft_status placement_describe_matrices(weft_context *context, const shape *of, 
     return WEFT_SUCCESS;
 }
 
-static weft_status allocate(placement *made, int which)
+static weft_status allocate(const shape *of, int which, int rank_device, placement *made)
 {
     const weft_tensor *tensor = made->tensors[which];
-    made->pointers[which] = calloc((size_t)weft_tensor_owner_count(tensor), sizeof(void *));
+    int count = of->rank_count ? 1 : weft_tensor_owner_count(tensor);
+    uint64_t bytes =
+        of->rank_count ? weft_tensor_rank_bytes(tensor, of->rank) : weft_tensor_bytes(tensor);
+    made->pointers[which] = calloc((size_t)count, sizeof(void *));
     if (!made->pointers[which])
         return FAIL_MEMORY();
-    for (int owner = 0; owner < weft_tensor_owner_count(tensor); owner++) {
-        int device = 0;
-        TRY(weft_tensor_owner(tensor, owner, &device));
-        bool on_host = device == WEFT_HOST;
+    made->pointer_counts[which] = count;
+    for (int i = 0; i < count; i++) {
+        int device = rank_device;
+        if (!of->rank_count)
+            TRY(weft_tensor_owner(tensor, i, &device));
+        bool on_host = of->rank_count ? of->settings->on_host : device == WEFT_HOST;
         TRY(weft_memory_allocate(made->context, on_host ? WEFT_MEMORY_PINNED : WEFT_MEMORY_DEVICE,
-                                 on_host ? 0 : device, weft_tensor_bytes(tensor),
-                                 &made->pointers[which][owner]));
+                                 device == WEFT_HOST ? 0 : device, bytes,
+                                 &made->pointers[which][i]));
     }
     return WEFT_SUCCESS;
 }
 
-weft_status placement_allocate(const shape *of, placement *made)
+weft_status placement_allocate(const shape *of, int rank_device, placement *made)
 {
     for (int which = 0; which < ARRAYS; which++)
         if (shape_uses(of, which))
-            TRY(allocate(made, which));
+            TRY(allocate(of, which, rank_device, made));
     return WEFT_SUCCESS;
 }
 
@@ -98,16 +104,15 @@ weft_status placement_allocate(const shape *of, placement *made)
 void placement_destroy(placement *made)
 {
     for (int which = ARRAYS; which-- > 0;) {
-        int owners = made->pointers[which] ? weft_tensor_owner_count(made->tensors[which]) : 0;
-        for (int owner = owners; owner-- > 0;)
+        for (int owner = made->pointer_counts[which]; owner-- > 0;)
             weft_memory_free(made->context, made->pointers[which][owner]);
         free(made->pointers[which]);
         weft_tensor_destroy(made->tensors[which]);
     }
 }
 
-static weft_status copy(const placement *placed, int which, const array *whole, bool scatters,
-                        weft_stream *const *streams)
+static weft_status copy_whole(const placement *placed, int which, const array *whole, bool scatters,
+                              weft_stream *const *streams)
 {
     weft_tensor_layout layout = {sizeof layout,
                                  whole->type,
@@ -131,13 +136,24 @@ static weft_status copy(const placement *placed, int which, const array *whole, 
     return status;
 }
 
-weft_status placement_scatter(const placement *to, int which, const array *whole,
-                              weft_stream *const *streams)
+static weft_status copy(const placement *placed, int which, const array *own, bool scatters,
+                        weft_stream *const *streams)
 {
-    return copy(to, which, whole, true, streams);
+    if (own->rank_count == 1)
+        return copy_whole(placed, which, own, scatters, streams);
+    void *ends[] = {own->data, placed->pointers[which][0]};
+    TRY(weft_memory_copy(ends[scatters], ends[!scatters],
+                         (uint64_t)own->count * weft_type_bytes(own->type), streams[0]));
+    return weft_stream_synchronize(streams[0]);
 }
 
-weft_status placement_gather(const placement *from, const array *whole, weft_stream *const *streams)
+weft_status placement_scatter(const placement *to, int which, const array *own,
+                              weft_stream *const *streams)
 {
-    return copy(from, D, whole, false, streams);
+    return copy(to, which, own, true, streams);
+}
+
+weft_status placement_gather(const placement *from, const array *own, weft_stream *const *streams)
+{
+    return copy(from, D, own, false, streams);
 }

@@ -2,15 +2,19 @@
 
 #include "contract/matrix.h"
 #include "harness/failure.h"
+#include "harness/ranks.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Coarse arithmetic is noisy, so each of its projections takes only a part of the columns. */
 enum { COARSE_PROJECTIONS = 8, MAX_SUSPECTS = 8 };
 
 static const double LARGEST_RECOMPUTED = 1 << 24;
+/* Ranks meet several times for each row. */
+static const double MOST_ROWS_ON_RANKS = 512;
 
 /* Unit roundoffs, and the range of the result's type. */
 typedef struct precision {
@@ -110,25 +114,44 @@ static void view_batch(checker *with, int64_t batch)
         with->matrices[which].batch = batch;
 }
 
+/* In bytes, as if D were whole. */
+static uint64_t output_offset(const checker *with, int64_t row, int64_t column)
+{
+    const shape *of = with->shape;
+    int64_t indices[GROUPS] = {[ROWS] = row, [COLUMNS] = column, [BATCH] = with->matrices[D].batch};
+    int64_t offset = 0;
+    for (int group = 0; group < GROUPS; group++) {
+        for (const char *letter = of->groups[group]; group != DEPTH && *letter; letter++) {
+            ptrdiff_t mode = strchr(of->modes[D], *letter) - of->modes[D];
+            offset += indices[group] % shape_extent(of, *letter) *
+                      with->matrices[D].array->whole_strides[mode];
+            indices[group] /= shape_extent(of, *letter);
+        }
+    }
+    return (uint64_t)offset * weft_type_bytes(of->type);
+}
+
 static void recompute_row(checker *with, int64_t row, bool counts)
 {
     const matrix *of = with->matrices;
-    total *sums = with->along_columns + with->shape->sizes[COLUMNS];
-    for (int64_t k = 0; k < with->shape->sizes[DEPTH]; k++)
-        with->along_depth[k] = matrix_element(&of[A], matrix_offset(&of[A], ROWS, row, DEPTH, k));
+    int64_t columns = with->shape->sizes[COLUMNS];
+    total *sums = with->along_columns + columns;
+    total *elements = sums + columns;
+    matrix_row(&of[A], row, DEPTH, with->along_depth);
     matrix_apply(&of[B], COLUMNS, (weighting){DEPTH, 0, 1, with->along_depth}, sums);
-    for (int64_t column = 0; column < with->shape->sizes[COLUMNS]; column++) {
-        total expected = scaled(with, sums[column], with->alpha);
-        if (shape_uses(with->shape, C)) {
-            total c = matrix_element(&of[C], matrix_offset(&of[C], ROWS, row, COLUMNS, column));
-            expected = total_plus(expected, scaled(with, c, with->beta));
-        }
-        int64_t offset = matrix_offset(&of[D], ROWS, row, COLUMNS, column);
-        total found = matrix_element(&of[D], offset);
+    if (shape_uses(with->shape, C))
+        matrix_row(&of[C], row, COLUMNS, elements);
+    for (int64_t column = 0; column < columns; column++)
+        sums[column] = total_plus(scaled(with, sums[column], with->alpha),
+                                  scaled(with, elements[column], with->beta));
+    matrix_row(&of[D], row, COLUMNS, elements);
+    for (int64_t column = 0; column < columns; column++) {
+        total expected = sums[column];
+        total found = elements[column];
         if (counts)
             count_error(with, found, expected);
         if (!agrees(with, found, expected))
-            verdict_wrong(with->verdict, (uint64_t)offset * weft_type_bytes(with->shape->type),
+            verdict_wrong(with->verdict, output_offset(with, row, column),
                           "found %.9Lg, which is %.3Lg away from %.9Lg", found.real,
                           distance(found, expected), expected.real);
     }
@@ -206,7 +229,7 @@ static weft_status prepare(checker *with, const array *arrays)
             return FAIL_MEMORY();
     }
     with->along_depth = calloc((size_t)sizes[DEPTH] + 1, sizeof(total));
-    with->along_columns = calloc((size_t)sizes[COLUMNS], 2 * sizeof(total));
+    with->along_columns = calloc((size_t)sizes[COLUMNS], 3 * sizeof(total));
     return with->along_depth && with->along_columns ? WEFT_SUCCESS : FAIL_MEMORY();
 }
 
@@ -220,11 +243,16 @@ weft_status reference_check(const reference_task *task, verdict *verdict, double
                     .beta = total_of(settings->beta.real, settings->beta.imaginary),
                     .verdict = verdict};
     *error = 0;
-    if (!task->arrays[D].count)
+    const int64_t *sizes = task->shape->sizes;
+    double rows = (double)sizes[ROWS] * (double)sizes[BATCH];
+    if (rows == 0 || !sizes[COLUMNS])
         return WEFT_SUCCESS;
     weft_status status = prepare(&with, task->arrays);
-    double work = (double)task->arrays[D].count * (double)task->shape->sizes[DEPTH];
-    if (status == WEFT_SUCCESS && work <= LARGEST_RECOMPUTED)
+    if (task->shape->rank_count)
+        status = ranks_agree(MPI_COMM_WORLD, status);
+    bool is_small = rows * (double)sizes[COLUMNS] * (double)sizes[DEPTH] <= LARGEST_RECOMPUTED &&
+                    (!task->shape->rank_count || rows <= MOST_ROWS_ON_RANKS);
+    if (status == WEFT_SUCCESS && is_small)
         check_every_row(&with);
     else if (status == WEFT_SUCCESS)
         check_by_projection(&with, task->seed);

@@ -9,7 +9,7 @@
 #include "harness/verdict.h"
 
 /* The most that a check allocates for each row, column, step of depth and batch entry. */
-enum { REFERENCE_BYTES_PER_INDEX = 168 };
+enum { REFERENCE_BYTES_PER_INDEX = 216 };
 
 typedef struct reference_task {
     const shape *shape;
@@ -18,7 +18,7 @@ typedef struct reference_task {
     uint64_t seed;
 } reference_task;
 
-/* `error` is that of all of D, relative to its norm. */
+/* `error` is that of all of D, relative to its norm. Collective if the shape has ranks. */
 weft_status reference_check(const reference_task *task, verdict *verdict, double *error);
 
 #endif

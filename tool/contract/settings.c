@@ -21,7 +21,9 @@ enum {
     KEY_MEMORY,
     KEY_WORKSPACE,
     KEY_COPIES,
-    KEY_ALONE
+    KEY_ALONE,
+    KEY_PLAN_ONLY,
+    KEY_RANKS
 };
 
 const char *const DATA_NAMES[] = {"signed", "positive", "normal", NULL};
@@ -45,10 +47,13 @@ const struct argp_option CONTRACT_OPTIONS[] = {
     {"data", KEY_DATA, "KIND", 0, "Random input: signed [-1,1) (default), positive [0,1), normal",
      0},
     {"memory", KEY_MEMORY, "KIND", 0, "Who owns the tensors: device (default) or host", 0},
-    {"workspace", KEY_WORKSPACE, "SIZE", 0, "The most workspace on each device", 0},
+    {"workspace", KEY_WORKSPACE, "SIZE", 0, "The most workspace on each device or rank", 0},
     {"copies", KEY_COPIES, "WHEN", 0,
      "Between logical devices of one GPU: auto (none), always, or host (always, by way of it)", 0},
     {"alone", KEY_ALONE, NULL, 0, "Under a launcher, run on rank 0 while the others wait", 0},
+    {"plan-only", KEY_PLAN_ONLY, NULL, 0, "Print each rank's traffic, memory and work; run nothing",
+     0},
+    {"ranks", KEY_RANKS, "N", 0, "The ranks to plan for (default: those that were started)", 0},
     {0}};
 
 typedef struct letter_list {
@@ -110,6 +115,16 @@ static weft_status parse_type(const char *text, int *type)
     return parse_choice(text, names, type);
 }
 
+static weft_status check_together(const contract_settings *settings)
+{
+    if (settings->ranks && !settings->plan_only)
+        return FAIL_USAGE("--ranks is for --plan-only: to run on ranks, use 'mpirun -n %d'",
+                          (int)settings->ranks);
+    if (settings->plan_only && settings->paths[D])
+        return FAIL_USAGE("--plan-only computes nothing for --out");
+    return WEFT_SUCCESS;
+}
+
 weft_status contract_parse(void *settings, int key, const char *text)
 {
     contract_settings *to = settings;
@@ -139,13 +154,18 @@ weft_status contract_parse(void *settings, int key, const char *text)
     case KEY_ALONE:
         to->alone = true;
         return WEFT_SUCCESS;
+    case KEY_PLAN_ONLY:
+        to->plan_only = true;
+        return WEFT_SUCCESS;
+    case KEY_RANKS:
+        return parse_count(text, 1, WEFT_MAX_OWNERS, &to->ranks);
     case ARGP_KEY_ARG:
         if (to->equation)
             return FAIL_USAGE("unexpected argument '%s': give one equation, in quotes", text);
         to->equation = text;
         return WEFT_SUCCESS;
     case ARGP_KEY_END:
-        return WEFT_SUCCESS;
+        return check_together(to);
     default:
         to->paths[key - KEY_PATH] = text;
         return WEFT_SUCCESS;

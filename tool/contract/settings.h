@@ -28,7 +28,8 @@ typedef struct contract_settings {
     const char *paths[ARRAYS];
     int data, copies, on_host;
     uint64_t workspace;
-    bool alone;
+    bool alone, plan_only;
+    uint64_t ranks; /* to plan for; 0 unless given */
 } contract_settings;
 
 extern const contract_settings CONTRACT_DEFAULTS;

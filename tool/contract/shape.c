@@ -14,6 +14,14 @@ bool shape_uses(const shape *of, int array)
     return array != C || of->settings->beta.real != 0 || of->settings->beta.imaginary != 0;
 }
 
+double shape_bytes(const shape *of, int array)
+{
+    double bytes = (double)weft_type_bytes(of->type);
+    for (const char *letter = of->modes[array]; *letter; letter++)
+        bytes *= (double)shape_extent(of, *letter);
+    return bytes;
+}
+
 static weft_status read_equation(shape *made)
 {
     const contract_settings *settings = made->settings;
@@ -91,18 +99,64 @@ static weft_status find_groups(shape *made)
 }
 
 /* The reference layout at the reference size. Otherwise the devices share D's longest mode. */
-static void choose_layout(shape *made, int device_count)
+static letter_values spread_over_devices(const shape *made, int device_count)
 {
-    if (made->spread.any || (made->blocks.any && made->extents.any))
-        return;
+    letter_values spread = made->settings->spread;
+    if (spread.any || (made->settings->blocks.any && made->extents.any))
+        return spread;
     unsigned char longest = 0;
     for (const char *letter = made->modes[D]; *letter; letter++)
         if (shape_extent(made, *letter) >= made->extents.values[longest])
             longest = (unsigned char)*letter;
-    made->spread.values[longest] = device_count;
+    spread.values[longest] = device_count;
     if (!made->extents.any)
-        made->spread.values['i'] = made->spread.values['j'] = made->spread.values['k'] =
-            REFERENCE_SPREAD;
+        spread.values['i'] = spread.values['j'] = spread.values['k'] = REFERENCE_SPREAD;
+    return spread;
+}
+
+static int largest_prime_factor(int number)
+{
+    for (int divisor = 2; divisor < number; divisor++)
+        while (divisor < number && number % divisor == 0)
+            number /= divisor;
+    return number;
+}
+
+/* Every rank gets a part, as nearly square as the factors of their number allow. */
+static void spread_over_ranks(shape *made, int array)
+{
+    const char *modes = made->modes[array];
+    int *spread = made->spread[array];
+    for (int left = made->rank_count; left > 1 && *modes;) {
+        int factor = largest_prime_factor(left);
+        int longest = 0;
+        for (int mode = 1; modes[mode]; mode++)
+            if (shape_extent(made, modes[mode]) / spread[mode] >
+                shape_extent(made, modes[longest]) / spread[longest])
+                longest = mode;
+        spread[longest] *= factor;
+        left /= factor;
+    }
+}
+
+static void choose_layout(shape *made, int array, int device_count)
+{
+    const contract_settings *settings = made->settings;
+    const char *modes = made->modes[array];
+    letter_values spread =
+        made->rank_count ? settings->spread : spread_over_devices(made, device_count);
+    for (int mode = 0; modes[mode]; mode++) {
+        int64_t owners = spread.values[(unsigned char)modes[mode]];
+        made->spread[array][mode] = owners ? (int)owners : 1;
+    }
+    if (!settings->spread.any)
+        spread_over_ranks(made, array);
+    for (int mode = 0; modes[mode]; mode++) {
+        int64_t block = settings->blocks.values[(unsigned char)modes[mode]];
+        int64_t extent = shape_extent(made, modes[mode]);
+        made->blocks[array][mode] =
+            block ? block : (extent - !!extent) / made->spread[array][mode] + 1;
+    }
 }
 
 /* The narrowest type that holds every file's values. Integers take f64. */
@@ -154,22 +208,21 @@ weft_status shape_resolve(shape *made, const contract_settings *settings, int de
 {
     made->settings = settings;
     made->extents = settings->extents;
-    made->blocks = settings->blocks;
-    made->spread = settings->spread;
     if (shape_uses(made, C) && !settings->paths[C] && settings->paths[A] && settings->paths[B])
         return FAIL_USAGE("--beta is not 0, so C is needed: give --c");
     for (int array = 0; array < D; array++)
         if (settings->paths[array])
-            TRY(npy_read(settings->paths[array], &made->files[array]));
+            TRY(npy_map(settings->paths[array], &made->files[array], &made->is_swapped[array]));
     TRY(read_equation(made));
     TRY(check_letters(made, &made->extents, "extent"));
-    TRY(check_letters(made, &made->blocks, "block"));
-    TRY(check_letters(made, &made->spread, "spread"));
+    TRY(check_letters(made, &settings->blocks, "block"));
+    TRY(check_letters(made, &settings->spread, "spread"));
     for (int array = 0; array < D; array++)
         if (settings->paths[array])
             TRY(take_extents(made, array));
     TRY(find_groups(made));
-    choose_layout(made, device_count);
+    for (int array = 0; array < ARRAYS; array++)
+        choose_layout(made, array, device_count);
     TRY(choose_type(made));
     return check_factors(made);
 }

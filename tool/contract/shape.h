@@ -10,21 +10,28 @@ enum { ROWS, COLUMNS, DEPTH, BATCH, GROUPS };
 
 typedef struct shape {
     const contract_settings *settings;
+    int rank, rank_count; /* both 0 if the owners are this process's devices */
     npy_array files[D];
+    bool is_swapped[D];
     char modes[ARRAYS][WEFT_MAX_MODES + 1];
     char equation[3 * WEFT_MAX_MODES + 4]; /* spelt out */
     char groups[GROUPS][2 * WEFT_MAX_MODES + 1];
     int64_t sizes[GROUPS];
-    letter_values extents, blocks, spread;
+    letter_values extents;
+    int64_t blocks[ARRAYS][WEFT_MAX_MODES];
+    int spread[ARRAYS][WEFT_MAX_MODES];
     weft_type type;
 } shape;
 
-/* Fills a zeroed shape. Release it even on failure. */
+/* Fills a shape that is zeroed but for its ranks. Release it even on failure. */
 weft_status shape_resolve(shape *made, const contract_settings *settings, int device_count);
 void shape_release(shape *made);
 
 /* C takes part only if beta is not zero. */
 bool shape_uses(const shape *of, int array);
+
+/* The size of a whole tensor. */
+double shape_bytes(const shape *of, int array);
 
 static inline int64_t shape_extent(const shape *of, char letter)
 {

@@ -1,0 +1,248 @@
+/* Contractions between ranks: what goes wrong, and recording. property.py checks the
+ * results at large. */
+#include "ranks/rig.h"
+
+#include <weft/rank_contract.h>
+
+enum { SIDE = 24, ELEMENTS = SIDE * SIDE };
+
+static const weft_scalar ONE = {1, 0};
+static const weft_scalar ZERO = {0, 0};
+
+typedef struct description {
+    const char *equation;
+    int64_t extents[2], blocks[2], strides[2];
+    int spread[2], owners[4];
+    weft_type type;
+    weft_contraction_options options;
+} description;
+
+static const description USUAL = {
+    "ik,kj->ij", {SIDE, SIDE}, {4, 4},   {1, SIDE},
+    {2, 2},      {0, 1, 2, 3}, WEFT_F64, WEFT_INIT(weft_contraction_options)};
+
+static weft_status create(const rig *with, const description *given, weft_rank_contraction **plan)
+{
+    weft_tensor_layout layout = {sizeof layout,
+                                 given->type,
+                                 2,
+                                 given->extents,
+                                 given->blocks,
+                                 given->spread,
+                                 given->strides,
+                                 .owners = given->owners,
+                                 .rank_count = with->count};
+    weft_tensor *matrix = NULL;
+    assert_ok(weft_tensor_create(with->context, &layout, &matrix));
+    weft_status status = weft_rank_contraction_create(with->communicator, given->equation, matrix,
+                                                      matrix, matrix, &given->options, plan);
+    weft_tensor_destroy(matrix);
+    return status;
+}
+
+/* Only rank 2 has the odd description. */
+static void expect_everywhere(const rig *with, const description *odd, weft_status status,
+                              const char *text)
+{
+    weft_rank_contraction *plan = NULL;
+    assert_fails(create(with, with->rank == 2 ? odd : &USUAL, &plan), status, text);
+    assert_null(plan);
+    char first[256] = "";
+    strncat(first, weft_error_message(), sizeof first - 1);
+    MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD);
+    assert_string_equal(first, weft_error_message());
+}
+
+static void different_descriptions_give_every_rank_the_same_error(void **state)
+{
+    (void)state;
+    enum { DIFFERENCES = 8 };
+    rig with = rig_open();
+    description odd[DIFFERENCES];
+    for (int i = 0; i < DIFFERENCES; i++)
+        odd[i] = USUAL;
+    odd[0].equation = "ki,kj->ij";
+    odd[1].extents[0] = odd[1].extents[1] = SIDE - 1;
+    odd[2].blocks[1] = 3;
+    odd[3].spread[1] = 1;
+    odd[4].owners[0] = 1;
+    odd[5].type = WEFT_F32;
+    odd[6].options.workspace_limit = 1 << 20;
+    odd[7].strides[0] = SIDE * SIDE;
+    for (int i = 0; i < DIFFERENCES; i++)
+        expect_everywhere(&with, &odd[i], WEFT_ERROR_MISMATCH, "the ranks differ");
+
+    odd[0].equation = "ik,kj->iz";
+    expect_everywhere(&with, &odd[0], WEFT_ERROR_INVALID, "rank 2");
+    odd[6].options.workspace_limit = 1;
+    expect_everywhere(&with, &odd[6], WEFT_ERROR_INVALID, "workspace_limit");
+    odd[7].strides[0] = SIDE;
+    expect_everywhere(&with, &odd[7], WEFT_ERROR_INVALID, "overlap");
+    rig_close(&with);
+}
+
+static void tensors_of_the_wrong_kind_are_refused(void **state)
+{
+    (void)state;
+    rig with = rig_open();
+    weft_tensor_layout layout = WEFT_INIT(weft_tensor_layout);
+    weft_tensor *scalars[2] = {NULL, NULL};
+    assert_ok(weft_tensor_create(with.context, &layout, &scalars[0]));
+    layout.rank_count = with.count + 1;
+    assert_ok(weft_tensor_create(with.context, &layout, &scalars[1]));
+    weft_rank_permutation *between = NULL;
+    weft_permutation *within = NULL;
+    for (int i = 0; i < 2; i++)
+        assert_fails(weft_rank_permutation_create(with.communicator, NULL, scalars[i], scalars[i],
+                                                  NULL, &between),
+                     WEFT_ERROR_INVALID, "but the communicator has 4 ranks");
+    assert_fails(weft_permutation_create(NULL, scalars[1], scalars[1], NULL, &within),
+                 WEFT_ERROR_INVALID, "for one process");
+    assert_fails(weft_permutation_create(NULL, scalars[1], scalars[0], NULL, &within),
+                 WEFT_ERROR_INVALID, "rank_count of 5");
+    weft_tensor_destroy(scalars[0]);
+    weft_tensor_destroy(scalars[1]);
+    rig_close(&with);
+}
+
+static void bad_descriptors_are_refused(void **state)
+{
+    (void)state;
+    static const struct {
+        int entry, value;
+        const char *text;
+    } FAULTS[] = {{0, 501, "type"},
+                  {2, -1, "-1 rows"},
+                  {5, 0, "blocks of 0"},
+                  {7, 2, "process 2"},
+                  {8, 0, "leading"}};
+    weft_context *context = test_context(1);
+    for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++) {
+        int descriptor[] = {1, 0, 9, 9, 2, 2, 0, 0, 9};
+        descriptor[FAULTS[i].entry] = FAULTS[i].value;
+        weft_scalapack_layout layout = {sizeof layout, WEFT_F64, descriptor, .grid_rows = 2,
+                                        .grid_columns = 2};
+        weft_tensor *tensor = NULL;
+        assert_fails(weft_tensor_create_scalapack(context, &layout, &tensor), WEFT_ERROR_INVALID,
+                     FAULTS[i].text);
+    }
+    weft_context_destroy(context);
+}
+
+/* D = A A, with all of A's elements equal. */
+typedef struct square {
+    rig with;
+    weft_rank_contraction *plan;
+    void *a, *d;
+} square;
+
+static square square_open(rig with)
+{
+    square made = {.with = with};
+    assert_ok(create(&with, &USUAL, &made.plan));
+    made.a = rig_allocate(&with, WEFT_MEMORY_DEVICE, ELEMENTS * sizeof(double)).data;
+    made.d = rig_allocate(&with, WEFT_MEMORY_DEVICE, ELEMENTS * sizeof(double)).data;
+    return made;
+}
+
+static void square_close(square *made)
+{
+    weft_rank_contraction_destroy(made->plan);
+    assert_ok(weft_memory_free(made->with.context, made->a));
+    assert_ok(weft_memory_free(made->with.context, made->d));
+    rig_close(&made->with);
+}
+
+static void square_fill(const square *made, double value)
+{
+    double values[ELEMENTS];
+    for (int i = 0; i < ELEMENTS; i++)
+        values[i] = value;
+    test_copy(made->a, values, sizeof values, made->with.stream);
+}
+
+static weft_status square_run(const square *made, weft_stream *stream)
+{
+    return weft_rank_contraction_run(made->plan, ONE, made->a, made->a, ZERO, NULL, made->d,
+                                     stream);
+}
+
+static void square_expect(const square *made, double value)
+{
+    double values[ELEMENTS];
+    test_copy(values, made->d, sizeof values, made->with.stream);
+    for (int column = 0; column < SIDE / 2; column++)
+        for (int row = 0; row < SIDE / 2; row++)
+            assert_true(values[row + column * SIDE] == SIDE * value * value);
+}
+
+static void a_slow_rank_and_refused_calls_change_nothing(void **state)
+{
+    (void)state;
+    square made = square_open(rig_open());
+    assert_fails(square_run(&made, NULL), WEFT_ERROR_INVALID, "stream must be");
+    assert_fails(weft_rank_contraction_run(made.plan, ONE, made.a, made.a, ONE, NULL, made.d,
+                                           made.with.stream),
+                 WEFT_ERROR_INVALID, "c is NULL");
+    for (int slow = 0; slow < made.with.count; slow++) {
+        square_fill(&made, slow + 1);
+        if (made.with.rank == slow)
+            test_delay(made.with.stream, 0.02);
+        for (int run = 0; run < 3; run++)
+            assert_ok(square_run(&made, made.with.stream));
+        square_expect(&made, slow + 1);
+    }
+    square_close(&made);
+}
+
+static void a_missing_rank_leaves_a_sticky_error(void **state)
+{
+    (void)state;
+    square made = square_open(rig_open_with(test_context_with_timeout(1, 2), MPI_COMM_WORLD, NULL));
+    square_fill(&made, 1);
+    /* Rank 3 trades with ranks 1 and 2, and rank 0 only with those. */
+    if (made.with.rank == 1 || made.with.rank == 2) {
+        square_run(&made, made.with.stream);
+        assert_fails(weft_stream_synchronize(made.with.stream), WEFT_ERROR_TIMEOUT, "rank");
+        assert_fails(square_run(&made, made.with.stream), WEFT_ERROR_TIMEOUT, "rank");
+    } else if (made.with.rank == 0) {
+        square_run(&made, made.with.stream);
+        weft_stream_synchronize(made.with.stream);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    square_close(&made);
+}
+
+static void a_recorded_run_replays_on_new_data(void **state)
+{
+    (void)state;
+    square made = square_open(rig_open());
+    weft_stream *stream = made.with.stream;
+    weft_recording *recording = NULL;
+    square_fill(&made, 1);
+    assert_ok(square_run(&made, stream));
+    square_expect(&made, 1);
+    weft_status status = weft_recording_begin(stream);
+    if (status == WEFT_SUCCESS) {
+        status = square_run(&made, stream);
+        assert_ok(weft_recording_end(stream, &recording));
+    }
+    for (int value = 2; status == WEFT_SUCCESS && value < 5; value++) {
+        square_fill(&made, value);
+        assert_ok(weft_recording_replay(recording, stream));
+        square_expect(&made, value);
+    }
+    weft_recording_destroy(recording);
+    square_close(&made);
+    if (status == WEFT_ERROR_UNSUPPORTED && !test_backend_is("cpu"))
+        skip_because("this machine's paths between ranks can't be recorded");
+    assert_ok(status);
+}
+
+CONFORMANCE_GROUP("rank-contract", GROUP_MPI,
+                  cmocka_unit_test(different_descriptions_give_every_rank_the_same_error),
+                  cmocka_unit_test(tensors_of_the_wrong_kind_are_refused),
+                  cmocka_unit_test(bad_descriptors_are_refused),
+                  cmocka_unit_test(a_slow_rank_and_refused_calls_change_nothing),
+                  cmocka_unit_test(a_missing_rank_leaves_a_sticky_error),
+                  cmocka_unit_test(a_recorded_run_replays_on_new_data))

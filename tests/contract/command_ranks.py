@@ -1,0 +1,107 @@
+"""`weft contract` under a launcher, and its plans for more ranks than a test could start."""
+
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+import weft_command as weft
+
+NATIVE = ("--method", "native", "--repeats", 1)
+PROJECTED = ("--extent", "i=300,j=310,k=320", "--block", "i=32,j=7,k=50", *NATIVE)
+
+# Runs a command, and prints the most memory that it had resident, in KiB.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, close_fds=False, stdout=subprocess.DEVNULL)
+sys.stdout.write(f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}\\n")"""
+
+
+def plan(ranks, *arguments):
+    *each, total = weft.results("contract", "--plan-only", "--ranks", ranks, *arguments)
+    return each, total
+
+
+class Runs(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.out = self.folder / "d.npy"
+        self.rng = np.random.default_rng(2)
+
+    def save(self, **arrays):
+        for name, values in arrays.items():
+            np.save(self.folder / f"{name}.npy", values)
+        return [word for name in arrays for word in (f"--{name}", self.folder / f"{name}.npy")]
+
+    def test_a_ragged_product_is_right_and_moves_what_was_planned(self):
+        arguments = (*PROJECTED, "--beta", 2, "--memory", "host")
+        (row,) = weft.results("contract", *arguments, ranks=4)
+        self.assertEqual((row["status"], row["params"]["ranks"]), ("ok", 4))
+        self.assertTrue(0 < row["error"] < 1e-6, row)
+        self.assertEqual(row["sent_bytes"], max(r["sent_bytes"] for r in plan(4, *arguments)[0]))
+
+    def test_a_planted_fault_is_found(self):
+        (row,) = weft.results("contract", *PROJECTED, "--plant", "cancel", ranks=2, expect=1)
+        self.assertEqual((row["status"], row["offset"]), ("wrong", 0))
+
+    def test_files_go_in_and_out_with_more_owners_than_ranks(self):
+        a = np.asfortranarray(self.rng.normal(size=(3, 37, 29)).astype(">f8"))
+        b = self.rng.normal(size=(29, 3, 11, 2)) @ [1, 1j]
+        c = self.rng.integers(-9, 9, (11, 3, 37), "i2")
+        layout = ("--block", "i=5,k=4", "--spread", "x=2,i=2,k=3,j=2", "--beta", "1-1j")
+        words = ("xik,kxj->jxi", *self.save(a=a, b=b, c=c), *layout, "--out", self.out, *NATIVE)
+        weft.run("contract", *words, ranks=3)
+        expected = np.einsum("xik,kxj->jxi", a, b) + (1 - 1j) * c
+        np.testing.assert_allclose(np.load(self.out), expected, rtol=1e-12, atol=1e-12)
+
+    def test_bad_input_is_refused_once(self):
+        files = self.save(a=np.ones((2, 3)), b=np.ones((4, 2)))
+        self.assertIn("mode 'k' has extent 4", weft.refusal("contract", *files, ranks=2))
+
+    @unittest.skipUnless(weft.BACKEND == "cpu", "a GPU's runtime has more resident than the tensor")
+    def test_no_rank_holds_a_whole_file(self):
+        a, b = np.ones((4096, 8192)), np.full((8192, 1), 2.0)
+        words = ("--backend", "cpu", *self.save(a=a, b=b), "--out", self.out, *NATIVE)
+        launch = (weft.MPIEXEC, "-n", 4, sys.executable, "-c", MEASURE, weft.PROGRAM, "contract")
+        peaks = [int(line) * 1024 for line in weft.execute([*launch, *words]).stdout.split()]
+        self.assertEqual(len(peaks), 4)
+        self.assertLess(max(peaks), 0.8 * a.nbytes)
+        np.testing.assert_array_equal(np.load(self.out), np.full((4096, 1), 16384.0))
+
+
+@unittest.skipUnless(weft.BACKEND == "cpu", "planning is the same on every back end")
+class Plans(unittest.TestCase):
+    def test_a_square_product_moves_no_more_than_summa(self):
+        side = 65536
+        sizes = ("--extent", f"i={side},j={side},k={side}", "--block", "i=64,j=64,k=64")
+        for rows, columns in ((4, 2), (4, 4), (8, 4), (16, 16), (64, 32), (64, 64)):
+            each, total = plan(rows * columns, *sizes)
+            summa = (rows + columns - 2) * side * side * 4
+            self.assertEqual((total["summa_bytes"], total["balance"]), (summa, 1))
+            self.assertEqual(len(each), rows * columns)
+            for key in ("sent_bytes", "received_bytes"):
+                self.assertEqual({row[key] for row in each}, {summa // len(each)})
+
+    def test_ragged_blocks_move_no_more_than_summa(self):
+        _, total = plan(6, "--extent", "i=8000,j=8000,k=8000", "--block", "i=64,j=64,k=64")
+        self.assertEqual(total["sent_bytes"], 3 * 8000 * 8000 * 4)
+        self.assertEqual(total["multiply_adds"], 8000**3)
+
+    def test_the_largest_operand_stays_in_place(self):
+        large, small = 16384, 64
+        for stays, thin in (("A", "j"), ("B", "i"), ("D", "k")):
+            extents = ",".join(f"{x}={small if x == thin else large}" for x in "ijk")
+            _, total = plan(16, "--extent", extents)
+            self.assertEqual((total["in_place"], total["balance"]), (stays, 1))
+            self.assertLessEqual(total["sent_bytes"], 8 * large * small * 4)
+
+    def test_the_workspace_limit_holds_on_every_rank(self):
+        each, _ = plan(64, "--extent", "i=32768,j=32768,k=32768", "--workspace", "64M")
+        self.assertLessEqual(max(row["workspace_bytes"] for row in each), 64 << 20)
+        self.assertLessEqual(max(row["link_bytes"] for row in each), 16 << 20)
+
+
+if __name__ == "__main__":
+    weft.main()
