@@ -1,4 +1,4 @@
-"""abi.py fails on each kind of break, and passes what only adds. It runs on a small mock of weft."""
+"""abi.py fails on each kind of break, and passes what only adds. It runs on a mock of weft."""
 
 import subprocess
 import sys

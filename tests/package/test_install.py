@@ -40,7 +40,9 @@ def run(*words, **environment):
         check=False,
     )
     if process.returncode:
-        raise AssertionError(f"{words} exited {process.returncode}\n{process.stdout}{process.stderr}")
+        raise AssertionError(
+            f"{words} exited {process.returncode}\n{process.stdout}{process.stderr}"
+        )
     return process.stdout
 
 
@@ -142,7 +144,9 @@ class Manual(unittest.TestCase):
             self.assertEqual(self.complete(command, "--"), options_of(command))
         self.assertEqual(self.complete("sync", "--format", ""), {"table", "json", "csv"})
         self.assertEqual(self.complete("sync", "--format", "=", "j"), {"json"})
-        self.assertEqual(self.complete("sync", "--method", "auto,li"), {"auto,linear", "auto,limit"})
+        self.assertEqual(
+            self.complete("sync", "--method", "auto,li"), {"auto,linear", "auto,limit"}
+        )
         backends = self.complete("sync", "--backend", "")
         self.assertEqual(backends, {"auto", "cpu", "cuda", "hip", "sycl"})
         self.assertEqual(self.complete("report", "--output", ""), set())  # so Bash offers files
@@ -176,7 +180,9 @@ class OutsideProjects(unittest.TestCase):
             ("c++", "cpp/ghosts.cpp", "weft-mpi", self.check_ghosts),
         ]:
             search = str(libraries() / "pkgconfig")
-            flags = shlex.split(run("pkg-config", "--cflags", "--libs", package, PKG_CONFIG_PATH=search))
+            flags = shlex.split(
+                run("pkg-config", "--cflags", "--libs", package, PKG_CONFIG_PATH=search)
+            )
             run(compiler, f"outside/{source}", *flags, f"-Wl,-rpath,{libraries()}", "-o", "linked")
             check(SCRATCH / "linked")
 

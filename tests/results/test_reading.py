@@ -73,8 +73,10 @@ class Reading(InFolder):
         self.assertIn("Is a directory", weft("report", self.folder, expect=2).stderr)
 
     def test_a_pipe(self):
-        saved = self.save("now.json", run("sync", "--streams", 1, "--format", "json").stdout.encode())
-        script = f"cat {shlex.quote(str(saved))} | \"$0\" compare \"$1\" -"
+        saved = self.save(
+            "now.json", run("sync", "--streams", 1, "--format", "json").stdout.encode()
+        )
+        script = f'cat {shlex.quote(str(saved))} | "$0" compare "$1" -'
         self.assertIn("Passed", execute(["sh", "-c", script, PROGRAM, saved]).stdout)
 
     def test_neither_mpi_nor_a_back_end_is_started(self):

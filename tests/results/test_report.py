@@ -97,7 +97,13 @@ class Page(InFolder):
 
     def test_a_matrix_of_devices_has_the_rating_of_the_link(self):
         rows = [
-            row(1 / (10 * device + node + 1), job="bandwidth", bytes=10**9, device=device, numa_node=node)
+            row(
+                1 / (10 * device + node + 1),
+                job="bandwidth",
+                bytes=10**9,
+                device=device,
+                numa_node=node,
+            )
             | {"link_bytes_per_second": 63e9}
             for node in [1, 0]
             for device in [0, 1]
@@ -107,7 +113,9 @@ class Page(InFolder):
 
     def test_one_device_gives_a_curve_in_place_of_matrices(self):
         rows = [row(job="bandwidth", bytes=size, device=0, numa_node=0) for size in [1, 2, 4]]
-        self.assertEqual([plot.get("class") for plot in self.page(rows).iter("svg")], ["curves"] * 2)
+        self.assertEqual(
+            [plot.get("class") for plot in self.page(rows).iter("svg")], ["curves"] * 2
+        )
 
     def test_values_that_no_scale_holds(self):
         self.page([row(0, bytes=0), row(1e-300, bytes=1), row(1e300, bytes=2), row(1, bytes=2**62)])
@@ -116,10 +124,14 @@ class Page(InFolder):
 
     def test_each_file_has_its_own_figures(self):
         page = self.page([row(bytes=8)], [row(bytes=8)])
-        self.assertEqual([len(part.findall(".//figure")) for part in page.iter("section")], [0, 1, 1])
+        self.assertEqual(
+            [len(part.findall(".//figure")) for part in page.iter("section")], [0, 1, 1]
+        )
 
     def test_text_stays_text(self):
-        rows = [row(method=MARKUP, job=MARKUP, bytes=size, **{MARKUP: MARKUP}) for size in [1, 2, 3]]
+        rows = [
+            row(method=MARKUP, job=MARKUP, bytes=size, **{MARKUP: MARKUP}) for size in [1, 2, 3]
+        ]
         rows += [row(method=MARKUP, device=device) for device in [0, 1]]
         rows += [{**row("wrong", method=MARKUP, a={MARKUP: MARKUP}), "reason": MARKUP}]
         rows = [{**each, "baseline": MARKUP, "speedup": MARKUP, "path": MARKUP} for each in rows]

@@ -9,7 +9,18 @@ from weft_command import PROGRAM, execute, main
 OLD = b"what was there"
 # Each writes more than 4 KiB to the path that follows it.
 WRITERS = {
-    "results": ["sync", "--backend", "cpu", "--streams", 2, "--repeats", 1, "--format", "json", "--output"],
+    "results": [
+        "sync",
+        "--backend",
+        "cpu",
+        "--streams",
+        2,
+        "--repeats",
+        1,
+        "--format",
+        "json",
+        "--output",
+    ],
     "npy": ["contract", "--backend", "cpu", "--extent", "i=64,j=64,k=2", "--repeats", 1, "--out"],
     "page": ["report", SCHEMA_1, "--output"],
 }
@@ -76,7 +87,9 @@ class Writing(InFolder):
         script = 'mount -t tmpfs -o size=8k full "$0"'
         if execute([*mount, script, self.folder], expect=None).returncode:
             self.skipTest("this user can't mount a small file system in a namespace")
-        script += ' && echo old >"$0/file" && "$@"; status=$?; ls -A "$0"; cat "$0/file"; exit $status'
+        script += (
+            ' && echo old >"$0/file" && "$@"; status=$?; ls -A "$0"; cat "$0/file"; exit $status'
+        )
         for writer in WRITERS:
             process = self.write(writer, 3, {}, [*mount, script, self.folder])
             self.assertIn("file': No space left on device", process.stderr)
