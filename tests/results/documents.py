@@ -7,7 +7,8 @@ from pathlib import Path
 
 from weft_command import PROGRAM, execute
 
-# Written by weft 0.1.0. Every later release must read it, so it is never made again.
+# Part of what `weft check` 0.1.0 wrote on a GPU. Every later release must read it, so it is never
+# made again.
 SCHEMA_1 = Path(__file__).with_name("schema-1.json")
 
 

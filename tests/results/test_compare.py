@@ -84,6 +84,13 @@ class Compare(InFolder):
         table = self.compare([row()], document([row()], error="rank 3 is gone"), expect=1).stdout
         self.assertIn("stopped early: rank 3 is gone", table)
 
+    def test_new_findings_are_told_and_do_not_fail(self):
+        known, fresh = {"kind": "far-rank", "title": "Far"}, {"kind": "link-width", "title": "Thin"}
+        old, new = document([row()], findings=[known]), document([row()], findings=[known, fresh])
+        table = self.compare(old, new, expect=0).stdout
+        self.assertIn("New finding: Thin", table)
+        self.assertNotIn("Far", table)
+
     def test_a_change_of_path_is_told(self):
         old, new = {**row(1), "path": "ipc"}, {**row(3), "path": "shm"}
         table = self.compare([old], [new], expect=1).stdout

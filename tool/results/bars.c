@@ -3,6 +3,7 @@
 #include <math.h>
 
 enum { WIDTH = 520, LEFT = 104, LONGEST = 250, TOP = 22, PITCH = 22, THICKNESS = 15 };
+enum { VALUES = LEFT + LONGEST + 12 };
 
 static void print_figures(const plot *plot, const json_t *row)
 {
@@ -27,11 +28,11 @@ static void print_bar(const plot *plot, const json_t *row, size_t place, double 
         double length = largest > 0 ? LONGEST * (plot_value(plot, row) / largest) : 0;
         fprintf(file, "<rect class=\"bar c%d\" x=\"%d\" y=\"%zu\" width=\"%.1f\" height=\"%d\"/>",
                 plot_colour(plot, row), LEFT, top, fmax(length, 1), THICKNESS);
-        fprintf(file, "<text x=\"%d\" y=\"%zu\">", LEFT + LONGEST + 12, baseline);
+        fprintf(file, "<text x=\"%d\" y=\"%zu\">", VALUES, baseline);
         print_figures(plot, row);
     } else {
         fprintf(file, "<text class=\"%s\" x=\"%d\" y=\"%zu\">",
-                row_is(row, "status", "skipped") ? "faint" : "fault", LEFT + 4, baseline);
+                row_is(row, "status", "skipped") ? "faint" : "fault", VALUES, baseline);
         html_text(file, row_text(row, "status"));
     }
     fputs("</text></g>\n", file);

@@ -134,6 +134,25 @@ static json_t *describe_machine(const json_t *document)
     return text_to_json(text);
 }
 
+static bool has_finding(const json_t *document, const char *kind)
+{
+    const json_t *findings = row_field(document, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        if (row_is(json_array_get(findings, i), "kind", kind))
+            return true;
+    return false;
+}
+
+static json_t *list_new_findings(const json_t *old, const json_t *new)
+{
+    const json_t *findings = row_field(new, "findings");
+    json_t *listed = json_array();
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        if (!has_finding(old, row_text(json_array_get(findings, i), "kind")))
+            json_array_append(listed, json_array_get(findings, i));
+    return listed;
+}
+
 json_t *comparison_make(const json_t *old, const json_t *new, comparison_rules rules)
 {
     json_t *old_index = index_rows(old);
@@ -146,8 +165,8 @@ json_t *comparison_make(const json_t *old, const json_t *new, comparison_rules r
     bool fails = error != NULL;
     for (size_t i = 0; i < json_array_size(rows); i++)
         fails = fails || json_is_true(row_field(json_array_get(rows, i), "fails"));
-    return json_pack("{sb sf sI so so ss* so}", "passed", !fails && pairs > 0, "tolerance",
+    return json_pack("{sb sf sI so so ss* so so}", "passed", !fails && pairs > 0, "tolerance",
                      rules.tolerance, "matched", (json_int_t)pairs, "old_machine",
                      describe_machine(old), "new_machine", describe_machine(new), "error", error,
-                     "comparisons", rows);
+                     "new_findings", list_new_findings(old, new), "comparisons", rows);
 }

@@ -51,10 +51,10 @@ static void sort_out(const json_t *rows, json_t *lines, char tally[CELL_BYTES])
     }
 }
 
-static void print_field(FILE *file, const char *label, const json_t *comparison, const char *key)
+static void print_field(FILE *file, const char *label, const json_t *object, const char *key)
 {
     char text[MESSAGE_BYTES];
-    snprintf(text, sizeof text, "%s", row_text(comparison, key));
+    snprintf(text, sizeof text, "%s", row_text(object, key));
     text_make_printable(text);
     if (*text)
         fprintf(file, "%s: %s\n", label, text);
@@ -68,6 +68,9 @@ static void print_table(FILE *file, const json_t *comparison)
     print_field(file, "old", comparison, "old_machine");
     print_field(file, "new", comparison, "new_machine");
     print_field(file, "The new run stopped early", comparison, "error");
+    const json_t *findings = row_field(comparison, "new_findings");
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        print_field(file, "New finding", json_array_get(findings, i), "title");
     fputs(json_array_size(lines) ? "\n" : "", file);
     table_print(file, COLUMNS, lines);
     fprintf(file, "\n%s at a tolerance of %g%%: %s.\n",

@@ -114,7 +114,7 @@ static json_t *find_common_params(const json_t *rows)
     return common;
 }
 
-/* A reason usually holds for a whole sweep, and is told once. */
+/* A reason usually holds for a whole sweep, and is told once: the first row's. */
 static void print_reasons(FILE *file, const json_t *rows)
 {
     json_t *reasons = json_object();
@@ -131,7 +131,7 @@ static void print_reasons(FILE *file, const json_t *rows)
         html_wrap(file, "", row_text(row, "method"), ": ");
         html_wrap(file, "", row_text(row, "status"), "</b>");
         if (json_array_size(alike) > 1)
-            fprintf(file, " in %zu rows, the first", json_array_size(alike));
+            fprintf(file, " in %zu rows", json_array_size(alike));
         html_wrap(file, " (", row_text(row, "reason"), ")</p>\n");
     }
     json_decref(reasons);
@@ -153,12 +153,22 @@ static void print_numbers(FILE *file, const json_t *rows, json_t *common)
     json_decref(lines);
 }
 
+static bool has_any_value(const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (row_is(json_array_get(rows, i), "status", "ok"))
+            return true;
+    return false;
+}
+
 static void print_legend(const plot *plot)
 {
     json_t *methods = plot_split(plot->rows, "method");
     fputs("<p class=\"legend\">", plot->file);
     for (void *at = json_object_iter(methods); at; at = json_object_iter_next(methods, at)) {
         const json_t *row = json_array_get(json_object_iter_value(at), 0);
+        if (!has_any_value(json_object_iter_value(at)))
+            continue;
         fprintf(plot->file, "<span><i class=\"c%d%s\"></i>", plot_colour(plot, row),
                 row_is(row, "role", "limit") ? " dashed" : "");
         html_wrap(plot->file, "", row_text(row, "method"), "</span> ");

@@ -137,8 +137,8 @@ static void print_key(const grid *grid)
     double limit = plot_limit(plot);
     const json_t *first = json_array_get(plot->rows, 0);
     html_wrap(plot->file, "<p class=\"key\"><b>", row_text(first, "method"), "</b>");
-    fprintf(plot->file, ": %s in %s%s. Darker is faster, up to ", plot->shown->name,
-            grid->prefix.name, plot->shown->unit);
+    fprintf(plot->file, ": %s in %s%s, darkest at ", plot->shown->name, grid->prefix.name,
+            plot->shown->unit);
     html_amount(plot->file, grid->best, plot->shown->unit);
     fputc('.', plot->file);
     if (limit > 0 && !row_is(first, "role", "limit")) {
