@@ -1,0 +1,3 @@
+if(WEFT_HAVE_CUDA)
+  add_executable(bandwidth-plain plain.cu)
+endif()
