@@ -105,6 +105,7 @@ class BrokenLauncher(unittest.TestCase):
     def test_the_summary_tells_of_it(self):
         process = run("check", "--jobs=pingpong", expect=3, environment={"WEFT_MPIEXEC": "false"})
         self.assertIn("failed: pingpong all: false could not run the ranks", process.stdout)
+        self.assertNotIn("No findings.", process.stdout)
 
 
 if __name__ == "__main__":

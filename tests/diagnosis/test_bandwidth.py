@@ -45,7 +45,8 @@ class Bandwidth(unittest.TestCase):
 
     def test_latency(self):
         rows = results("bandwidth", "--devices=0", "--mode=latency", *QUICK)
-        self.assertEqual({(r["params"]["mode"], r["params"]["bytes"]) for r in rows}, {("latency", 8)})
+        asked = {(row["params"]["mode"], row["params"]["bytes"]) for row in rows}
+        self.assertEqual(asked, {("latency", 8)})
         self.assertEqual(len({row["params"]["direction"] for row in rows}), 3)
 
     def test_a_fault_is_caught_in_every_direction(self):
@@ -58,6 +59,11 @@ class Bandwidth(unittest.TestCase):
         text = run("bandwidth", *words, environment={"HWLOC_XMLFILE": str(RECORDED)}).stdout
         matrix = r"engine in GB/s.*x pageable\)\ndevice \\ numa_node +0 +1\n(\d( +[\d.]+){2}\n){2}"
         self.assertRegex(text, matrix)
+
+    def test_a_wide_matrix_is_summed_up(self):
+        words = ["--direction=device-bidirectional", "--size=8", "--method=engine", *QUICK]
+        text = run("bandwidth", "--devices", ",".join("0" * 18), *words).stdout
+        self.assertRegex(text, r"153 pairs: best [\d.]+, median [\d.]+, worst [\d.]+ \(\d+-\d+\)")
 
     def test_one_device_is_too_few_for_some_directions(self):
         rows = results("bandwidth", "--devices=0", "--direction=one-to-all", "--size=8")

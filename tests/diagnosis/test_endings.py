@@ -41,22 +41,20 @@ class Endings(unittest.TestCase):
         # A launcher whose ranks note their process ids, in files named after them.
         note = f"echo $$ > {self.directory}/${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}"
         self.launcher = self.directory / "launcher"
-        self.launcher.write_text(
-            f"#!/bin/sh\nshift 2\nexec {MPIEXEC} -n 2 sh -c '{note}; exec \"$@\"' sh \"$@\"\n"
-        )
+        rank = f"""sh -c '{note}; exec "$@"' sh"""
+        self.launcher.write_text(f'#!/bin/sh\nshift 2\nexec {MPIEXEC} -n 2 {rank} "$@"\n')
         self.launcher.chmod(0o755)
         self.output = self.directory / "results.json"
 
     def start(self, *words):
         """The process, and the ids of its two ranks."""
         process = subprocess.Popen(
-            [*words, *ENDLESS, "--output", self.output],
+            ["env", "--default-signal=INT", *words, *ENDLESS, "--output", self.output],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
             env={**os.environ, "WEFT_MPIEXEC": str(self.launcher)},
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.terminate)

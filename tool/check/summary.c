@@ -139,9 +139,12 @@ static void print_wrapped(FILE *file, const char *label, const char *text)
     fputc('\n', file);
 }
 
-static void print_findings(FILE *file, const json_t *findings)
+static void print_findings(FILE *file, const json_t *findings, bool is_complete)
 {
-    fputs(json_array_size(findings) ? "\nFindings\n" : "\nNo findings.\n", file);
+    if (json_array_size(findings))
+        fputs("\nFindings\n", file);
+    else
+        fprintf(file, "\nNo findings%s.\n", is_complete ? "" : " in what could be measured");
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         fprintf(file, "  %s: %s\n", row_text(finding, "severity"), row_text(finding, "title"));
@@ -173,7 +176,7 @@ void summary_print(FILE *file, const json_t *report)
     table_print(file, COLUMNS, lines);
     json_decref(lines);
     print_remarks(file, report);
-    print_findings(file, row_field(report, "findings"));
+    print_findings(file, row_field(report, "findings"), !count_status(results, "failed"));
     fprintf(file, "\n%zu verified, %zu wrong, %zu failed, %zu skipped. --format csv lists each.\n",
             count_status(results, "ok"), count_status(results, "wrong"),
             count_status(results, "failed"), count_status(results, "skipped"));
