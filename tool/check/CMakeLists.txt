@@ -1,6 +1,3 @@
-target_sources(weft-harness PRIVATE
-  ../harness/cells.c ../harness/collect.c ../harness/matrix.c ../harness/pulse.c)
-
 # What judges and prints a machine, as a library so that the tests can give it recorded ones.
 add_library(weft-diagnosis STATIC findings.c machine_rules.c outliers.c row_rules.c summary.c)
 target_link_libraries(weft-diagnosis PUBLIC weft-harness PkgConfig::HWLOC)
