@@ -15,7 +15,10 @@ endfunction()
 
 # weft_gpu_sources(STEM SOURCES...) adds sources to those plugins, from any folder.
 function(weft_gpu_sources stem)
-  foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
-    target_sources(${stem}-${flavour} PRIVATE ${ARGN})
-  endforeach()
+  if(WEFT_HAVE_CUDA)
+    target_sources(${stem}-cuda PRIVATE ${ARGN})
+  endif()
+  if(WEFT_HAVE_HIP)
+    weft_hip_sources(${stem}-hip ${ARGN})
+  endif()
 endfunction()

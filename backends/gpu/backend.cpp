@@ -39,15 +39,6 @@ static weft_status count_devices(int *count)
     return *count ? WEFT_SUCCESS : gpu_fail(WEFT_ERROR_BACKEND, "no device is visible");
 }
 
-static void format_uuid(const char bytes[16], char *text)
-{
-    text += sprintf(text, "GPU");
-    for (int i = 0; i < 16; i++) {
-        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
-        text += sprintf(text, "%s%02x", starts_group ? "-" : "", bytes[i] & 0xff);
-    }
-}
-
 static weft_status describe(int ordinal, weft_device_info *info)
 {
     gpu_device_properties device;
@@ -57,18 +48,15 @@ static weft_status describe(int ordinal, weft_device_info *info)
     info->compute_units = device.multiProcessorCount;
     info->memory_bytes = device.totalGlobalMem;
     snprintf(info->name, sizeof info->name, "%.127s", device.name);
-    format_uuid(device.uuid.bytes, info->uuid);
     snprintf(info->pci_address, sizeof info->pci_address, "%04x:%02x:%02x.0", device.pciDomainID,
              device.pciBusID & 0xff, device.pciDeviceID & 0xff);
     info->is_gpu = true;
-    info->runs_processes_together = vendor_runs_processes_together(ordinal);
-    return WEFT_SUCCESS;
+    return vendor_describe(ordinal, info);
 }
 
 static weft_status select_device(int ordinal, int *previous)
 {
-    GPU_TRY(GPU(GetDevice)(previous), "reading the current device");
-    return gpu_result(GPU(SetDevice)(ordinal), "selecting the device");
+    return gpu_result(gpu_switch_device(ordinal, previous), "selecting the device");
 }
 
 static weft_status enable_peer(int ordinal, int peer, bool *possible)
@@ -76,17 +64,18 @@ static weft_status enable_peer(int ordinal, int peer, bool *possible)
     int can = ordinal == peer;
     if (!can)
         GPU_TRY(GPU(DeviceCanAccessPeer)(&can, ordinal, peer), "asking for peer access");
-    if (can && ordinal != peer) {
-        GPU_ENTER(ordinal);
-        gpu_error error = GPU(DeviceEnablePeerAccess)(peer, 0);
-        (void)GPU(GetLastError)();
-        if (error == GPU(ErrorTooManyPeers))
-            can = 0;
-        else if (error != GPU(ErrorPeerAccessAlreadyEnabled))
-            GPU_TRY(error, "enabling peer access");
-    }
     *possible = can;
-    return WEFT_SUCCESS;
+    if (!can || ordinal == peer)
+        return WEFT_SUCCESS;
+    GPU_ENTER(ordinal);
+    gpu_error error = GPU(DeviceEnablePeerAccess)(peer, 0);
+    *possible = error == GPU(Success) || !vendor_refused_peer();
+    (void)GPU(GetLastError)();
+    if (!*possible)
+        return WEFT_SUCCESS;
+    if (error != GPU(ErrorPeerAccessAlreadyEnabled))
+        GPU_TRY(error, "enabling peer access");
+    return gpu_try_peer(ordinal, peer, possible);
 }
 
 const weft_backend *weft_backend_entry(void)

@@ -37,10 +37,20 @@ template <typename Kernel> gpu_error gpu_load_kernel(Kernel kernel)
     return GPU(FuncGetAttributes)(&attributes, reinterpret_cast<const void *>(kernel));
 }
 
-/* What only the vendor's own interfaces can do, in the folder of its name. */
+/* Whether data really gets from `peer` to `ordinal`, which is current and has access to it. */
+weft_status gpu_try_peer(int ordinal, int peer, bool *works);
+
+/* What differs with the hardware and its driver, in nvidia/ and amd/. */
 weft_status vendor_check_driver();
-bool vendor_runs_processes_together(int ordinal);
+/* Fills in the UUID, and whether processes run together. */
+weft_status vendor_describe(int ordinal, weft_device_info *info);
+/* Whether the call that has just failed did so because the two devices can't be peers. */
+bool vendor_refused_peer();
+gpu_error vendor_allocate_coherent(void **pointer, uint64_t bytes);
+gpu_error vendor_call_host(gpu_stream stream, void (*function)(void *), void *argument);
 weft_status vendor_query_pointer(const void *pointer, weft_pointer_info *info);
+/* Makes sure that the next two work on the device, which is current. */
+weft_status vendor_prepare_values(int ordinal);
 weft_status vendor_write_value(uint64_t *address, uint64_t value, weft_native stream);
 weft_status vendor_wait_value(uint64_t *address, uint64_t value, weft_native stream);
 

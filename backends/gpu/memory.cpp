@@ -11,16 +11,22 @@ static weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, 
     char doing[64];
     snprintf(doing, sizeof doing, "allocating %" PRIu64 " bytes of %s memory", bytes,
              pinned ? "pinned" : "device");
-    return gpu_result(
-        pinned ? GPU(HostAlloc)(pointer, bytes, GPU(HostAllocPortable) | GPU(HostAllocMapped))
-               : GPU(Malloc)(pointer, bytes),
-        doing);
+    return gpu_result(pinned ? GPU_HOST_ALLOCATE(pointer, bytes, GPU_HOST_FLAGS)
+                             : GPU(Malloc)(pointer, bytes),
+                      doing);
+}
+
+static weft_status allocate_coherent(int ordinal, uint64_t bytes, void **pointer)
+{
+    GPU_ENTER(ordinal);
+    return gpu_result(vendor_allocate_coherent(pointer, bytes),
+                      "allocating device memory to share");
 }
 
 static void release(weft_memory_kind kind, int ordinal, void *pointer)
 {
     device_scope entered(ordinal);
-    gpu_result(kind == WEFT_MEMORY_PINNED ? GPU(FreeHost)(pointer) : GPU(Free)(pointer),
+    gpu_result(kind == WEFT_MEMORY_PINNED ? GPU_HOST_FREE(pointer) : GPU(Free)(pointer),
                "freeing memory");
 }
 
@@ -70,8 +76,10 @@ static weft_status import_memory(int ordinal, const weft_share_handle *handle, v
     GPU_ENTER(ordinal);
     GPU(IpcMemHandle_t) native;
     memcpy(&native, handle, sizeof native);
-    return gpu_result(GPU(IpcOpenMemHandle)(base, native, GPU(IpcMemLazyEnablePeerAccess)),
-                      "opening the peer's device memory");
+    gpu_error error = GPU(IpcOpenMemHandle)(base, native, GPU(IpcMemLazyEnablePeerAccess));
+    bool is_final = error != GPU(Success) && vendor_refused_peer();
+    weft_status status = gpu_result(error, "opening the peer's device memory");
+    return is_final ? WEFT_ERROR_UNSUPPORTED : status;
 }
 
 static void close_memory(int ordinal, const weft_share_handle *, void *base)
@@ -82,5 +90,5 @@ static void close_memory(int ordinal, const weft_share_handle *, void *base)
 
 const weft_backend_memory gpu_memory = {allocate, release, vendor_query_pointer, copy, set,
                                         pin,      unpin};
-const weft_backend_sharing gpu_sharing = {export_memory, import_memory, close_memory, nullptr,
-                                          nullptr};
+const weft_backend_sharing gpu_sharing = {export_memory, import_memory, close_memory,
+                                          allocate_coherent, GPU_PLATFORM_NAME};

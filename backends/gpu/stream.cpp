@@ -76,7 +76,7 @@ static weft_status call_host(weft_native stream, void (*function)(void *), const
     const char *doing = "enqueueing a host function";
     if (!bytes)
         return gpu_result(
-            GPU(LaunchHostFunc)(as_stream(stream), function, const_cast<void *>(argument)), doing);
+            vendor_call_host(as_stream(stream), function, const_cast<void *>(argument)), doing);
     bool capturing = false;
     weft_status status = is_capturing(stream, &capturing);
     if (status != WEFT_SUCCESS)
@@ -89,7 +89,7 @@ static weft_status call_host(weft_native stream, void (*function)(void *), const
         return gpu_fail(WEFT_ERROR_MEMORY, "%s: out of host memory", doing);
     call->function = function;
     memcpy(call + 1, argument, bytes);
-    gpu_error error = GPU(LaunchHostFunc)(as_stream(stream), run_host_call, call);
+    gpu_error error = vendor_call_host(as_stream(stream), run_host_call, call);
     if (error != GPU(Success))
         free(call);
     return gpu_result(error, doing);
@@ -147,7 +147,7 @@ static weft_status end_graph(weft_native stream, void **recording)
     GPU(Graph_t) graph = nullptr;
     GPU_TRY(GPU(StreamEndCapture)(as_stream(stream), &graph), "ending a recording");
     GPU(GraphExec_t) executable = nullptr;
-    gpu_error error = GPU(GraphInstantiateWithFlags)(&executable, graph, 0);
+    gpu_error error = GPU(GraphInstantiateWithFlags)(&executable, graph, GPU_GRAPH_FLAGS);
     (void)GPU(GraphDestroy)(graph);
     GPU_TRY(error, "preparing a recording");
     *recording = executable;

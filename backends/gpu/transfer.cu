@@ -203,9 +203,15 @@ __device__ bool begin_worker(const task *tasks, uint32_t number, worker_state &w
     bool alive = !*port.dead;
     worker.sequence = port.lanes[lane_of(port, worker)].sequence;
     worker.chunk = lane_of(port, worker);
-    if (alive && weft_port_grants(&port))
+    if (!alive || !weft_port_grants(&port))
+        return alive;
+    /* A grant of nothing hands over to the host, which goes on to read what earlier kernels wrote.
+     */
+    if (port.ring.bytes)
         gpu_store_relaxed(port.outgoing->value, worker.sequence + 1);
-    return alive;
+    else
+        gpu_store_release(port.outgoing->value, worker.sequence + 1);
+    return true;
 }
 
 __device__ void run_workers(const task *tasks, uint32_t count, uint32_t stride,
@@ -321,7 +327,7 @@ weft_status prepare(int ordinal)
     GPU_TRY(gpu_load_kernel(transfer<4>), "loading the transfer kernel");
     GPU_TRY(gpu_load_kernel(transfer<WEFT_MOVES_PER_LAUNCH>), "loading the transfer kernel");
     launches_early[ordinal] = gpu_can_launch_early(transfer<4>);
-    return WEFT_SUCCESS;
+    return vendor_prepare_values(ordinal);
 }
 
 weft_status signal_counter(weft_counter *counter, uint64_t value, weft_native stream)

@@ -1,6 +1,8 @@
 /* The kernels of the CUDA and HIP modules. */
 #include "kernels/native.h"
 
+#include <cstring>
+
 static __global__ void step_kernel(step taken)
 {
     volatile tally *shared = taken.shared;
@@ -76,6 +78,13 @@ static bool stall()
     return succeeded(GPU(GetLastError)()) && succeeded(GPU(Free)(memory));
 }
 
+static uint64_t free_device_bytes()
+{
+    size_t free_bytes = 0;
+    size_t total = 0;
+    return succeeded(GPU(MemGetInfo)(&free_bytes, &total)) ? free_bytes : 0;
+}
+
 const test_kernels *test_kernels_entry(void)
 {
     static const test_kernels table = {launch_step,
@@ -86,6 +95,8 @@ const test_kernels *test_kernels_entry(void)
                                        stall,
                                        gpu_allocate_unshareable,
                                        gpu_unshareable_kinds,
+                                       free_device_bytes,
+                                       !strcmp(GPU_PLATFORM_NAME, "hip"),
                                        true,
                                        true};
     return &table;

@@ -78,10 +78,7 @@ static void *allocate_managed()
     return succeeded(GPU(MallocManaged)(&memory, UNSHAREABLE_BYTES)) ? memory : nullptr;
 }
 
-#ifdef __NVCC__
-#include <cuda.h>
-#include <dlfcn.h>
-
+#ifndef __HIP_PLATFORM_AMD__
 static void *allocate_from_pool()
 {
     void *memory = nullptr;
@@ -89,21 +86,18 @@ static void *allocate_from_pool()
     return failed ? nullptr : memory;
 }
 
-#define DRIVER(name) reinterpret_cast<decltype(&(name))>(dlsym(driver, #name))
-
 static void *allocate_virtual()
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     CUmemAllocationProp properties = {};
     properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
     CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle handle = 0;
     CUdeviceptr address = 0;
-    bool failed = !driver || DRIVER(cuMemCreate)(&handle, UNSHAREABLE_BYTES, &properties, 0) ||
-                  DRIVER(cuMemAddressReserve)(&address, UNSHAREABLE_BYTES, 0, 0, 0) ||
-                  DRIVER(cuMemMap)(address, UNSHAREABLE_BYTES, 0, handle, 0) ||
-                  DRIVER(cuMemSetAccess)(address, UNSHAREABLE_BYTES, &access, 1);
+    bool failed = CUDA_DRIVER(cuMemCreate)(&handle, UNSHAREABLE_BYTES, &properties, 0) ||
+                  CUDA_DRIVER(cuMemAddressReserve)(&address, UNSHAREABLE_BYTES, 0, 0, 0) ||
+                  CUDA_DRIVER(cuMemMap)(address, UNSHAREABLE_BYTES, 0, handle, 0) ||
+                  CUDA_DRIVER(cuMemSetAccess)(address, UNSHAREABLE_BYTES, &access, 1);
     return failed ? nullptr : reinterpret_cast<void *>(address);
 }
 

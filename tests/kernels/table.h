@@ -48,8 +48,10 @@ typedef struct test_kernels {
      * Each kind below `unshareable_kinds` comes from another allocator. */
     void *(*allocate_unshareable)(int kind);
     int unshareable_kinds;
-    bool has_default_stream; /* weft_stream_wrap takes NULL */
-    bool only_gpus;          /* no device of this back end is a CPU */
+    uint64_t (*free_device_bytes)(void); /* on the current device */
+    bool keeps_buffers_private;          /* peers write plain device memory only through a ring */
+    bool has_default_stream;             /* weft_stream_wrap takes NULL */
+    bool only_gpus;                      /* no device of this back end is a CPU */
 } test_kernels;
 
 /* The one symbol that a module exports. */

@@ -1,27 +1,22 @@
 #include "contract/blas.h"
-#include "gpu/cuda/cublas.h"
+#include "gpu/blas.h"
 #include "kernels/gpu.h"
 
-static weft_status result(cublasStatus_t status, const char *doing)
+static weft_status result(int status, const char *doing)
 {
-    if (status == CUBLAS_STATUS_SUCCESS)
-        return WEFT_SUCCESS;
-    return kernel_fail(WEFT_ERROR_BACKEND, doing, cublas().status_text(status));
+    return status ? kernel_fail(WEFT_ERROR_BACKEND, doing, gpu_blas().status_text(status))
+                  : WEFT_SUCCESS;
 }
 
 static weft_status open_blas(weft_type, weft_stream *stream, void **handle)
 {
-    if (cublas().failure)
-        return kernel_fail(WEFT_ERROR_UNSUPPORTED, "the baseline", cublas().failure);
+    if (gpu_blas().failure)
+        return kernel_fail(WEFT_ERROR_UNSUPPORTED, "the baseline", gpu_blas().failure);
     stream_scope on(stream);
-    cublasHandle_t made = nullptr;
-    cublasStatus_t status = cublas().create(&made);
-    *handle = made;
-    if (status == CUBLAS_STATUS_SUCCESS)
-        status = cublas().set_stream(made, on.stream);
-    if (status == CUBLAS_STATUS_SUCCESS)
-        status = cublas().set_math_mode(made, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-    return result(status, "starting cuBLAS");
+    *handle = nullptr;
+    int status = gpu_blas().open(handle);
+    return result(status ? status : gpu_blas().set_stream(*handle, on.stream),
+                  "starting " BLAS_NAME);
 }
 
 static weft_status multiply(void *handle, const blas_call *call, weft_stream *stream)
@@ -29,29 +24,26 @@ static weft_status multiply(void *handle, const blas_call *call, weft_stream *st
     stream_scope on(stream);
     blas_scalar alpha = blas_scalar_of(call->type, call->alpha);
     blas_scalar beta = blas_scalar_of(call->type, call->beta);
-    cudaDataType type = cublas_data_type(call->type);
-    long long m = call->rows;
-    long long n = call->columns;
-    long long k = call->depth;
-    auto *blas = static_cast<cublasHandle_t>(handle);
-    if (call->batch == 1)
-        return result(cublas().gemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, call->rows, call->columns,
-                                    call->depth, &alpha, call->a, type, call->rows, call->b, type,
-                                    call->depth, &beta, call->d, type, call->rows,
-                                    cublas_compute_type(call->type), CUBLAS_GEMM_DEFAULT),
-                      "the GEMM");
-    return result(cublas().batched_gemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, call->rows, call->columns,
-                                        call->depth, &alpha, call->a, type, call->rows, m * k,
-                                        call->b, type, call->depth, k * n, &beta, call->d, type,
-                                        call->rows, m * n, call->batch,
-                                        cublas_compute_type(call->type), CUBLAS_GEMM_DEFAULT),
-                  "the batched GEMM");
+    auto dense = [&](const void *data, int rows, long long columns) {
+        return blas_matrix{data, call->type, rows, rows * columns, BLAS_PLAIN};
+    };
+    const blas_product product = {call->rows,
+                                  call->columns,
+                                  call->depth,
+                                  call->batch,
+                                  dense(call->a, call->rows, call->depth),
+                                  dense(call->b, call->depth, call->columns),
+                                  dense(call->d, call->rows, call->columns),
+                                  &alpha,
+                                  &beta,
+                                  blas_sum_for(call->type)};
+    return result(gpu_blas().multiply(handle, product), "the GEMM");
 }
 
 static void close_blas(void *handle, weft_stream *stream)
 {
     stream_scope on(stream);
-    cublas().destroy(static_cast<cublasHandle_t>(handle));
+    gpu_blas().destroy(handle);
 }
 
 KERNEL_TABLE(blas_kernels, blas_gpu_kernels) = {open_blas, multiply, close_blas};

@@ -32,10 +32,9 @@ static weft_status load(int ordinal)
 {
     GPU_ENTER(ordinal);
     const char *doing = "loading the barrier's kernels";
-    GPU(FuncAttributes) attributes;
-    GPU_TRY(GPU(FuncGetAttributes)(&attributes, signal_kernel), doing);
-    GPU_TRY(GPU(FuncGetAttributes)(&attributes, junction_kernel), doing);
-    return gpu_result(GPU(FuncGetAttributes)(&attributes, poll_kernel), doing);
+    GPU_TRY(gpu_load_kernel(signal_kernel), doing);
+    GPU_TRY(gpu_load_kernel(junction_kernel), doing);
+    return gpu_result(gpu_load_kernel(poll_kernel), doing);
 }
 
 static weft_status enqueue_signal(weft_barrier_counter *counter, uint32_t round, weft_native stream)

@@ -25,7 +25,7 @@ template <typename Source, typename Target> struct copy_ends {
 
 template <typename Source, typename Target>
 static __global__ void __launch_bounds__(THREADS)
-    copy_straight(const __grid_constant__ loop_groups loops, copy_ends<Source, Target> ends,
+    copy_straight(const GPU_GRID_CONSTANT loop_groups loops, copy_ends<Source, Target> ends,
                   const int64_t *lists)
 {
     constexpr int64_t BLOCK = THREADS * STRAIGHT_ELEMENTS;
@@ -58,7 +58,7 @@ struct copy_plan {
 
 template <typename Source, typename Target>
 static __global__ void __launch_bounds__(THREADS)
-    copy_tiles(const __grid_constant__ loop_groups loops, copy_ends<Source, Target> ends,
+    copy_tiles(const GPU_GRID_CONSTANT loop_groups loops, copy_ends<Source, Target> ends,
                copy_plan plan)
 {
     constexpr int N = SIDE<Source>;

@@ -2,8 +2,13 @@
 #ifndef WEFT_GPU_TENSOR_ELEMENTS_H
 #define WEFT_GPU_TENSOR_ELEMENTS_H
 
-#include "gpu/tensor/cuda/halves.h"
 #include "gpu/tensor/tensor.h"
+
+#ifdef __HIP_PLATFORM_AMD__
+#include "gpu/amd/halves.h"
+#else
+#include "gpu/nvidia/halves.h"
+#endif
 
 #include <type_traits>
 

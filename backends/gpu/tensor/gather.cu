@@ -195,9 +195,9 @@ template <typename T, int COLUMNS> struct gather_tile {
 
 template <typename T, int COLUMNS>
 static __global__ void __launch_bounds__(THREADS, sizeof(sum_of<T>) * COLUMNS > 128 ? 3 : 4)
-    gather_tiles(const __grid_constant__ loop_groups loops,
-                 const __grid_constant__ gather_operands<T> with,
-                 const __grid_constant__ gather_plan plan)
+    gather_tiles(const GPU_GRID_CONSTANT loop_groups loops,
+                 const GPU_GRID_CONSTANT gather_operands<T> with,
+                 const GPU_GRID_CONSTANT gather_plan plan)
 {
     using tile = gather_tile<T, COLUMNS>;
     __shared__ tile shared;

@@ -1,6 +1,27 @@
 /* The GPU's table of tensor kernels. */
 #include "gpu/tensor/tensor.h"
 
+#if GPU_IS_HIP
+#define SPLIT_SLOTS nullptr, nullptr
+
+static weft_status describe_split(int, weft_tensor_traits *traits)
+{
+    traits->no_split = "split needs the CUDA back end";
+    return WEFT_SUCCESS;
+}
+#else
+#define SPLIT_SLOTS vendor_prepare_split, vendor_split
+
+static weft_status describe_split(int ordinal, weft_tensor_traits *traits)
+{
+    int major = 0;
+    GPU_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal),
+            "reading the device's generation");
+    traits->no_split = major == 9 ? nullptr : "split needs a Hopper GPU";
+    return WEFT_SUCCESS;
+}
+#endif
+
 /* The rates are Hopper's. They serve other GPUs too, as only their ratios matter. */
 static weft_status describe(int ordinal, weft_type type, weft_tensor_traits *traits)
 {
@@ -12,7 +33,8 @@ static weft_status describe(int ordinal, weft_type type, weft_tensor_traits *tra
     traits->depth_seconds = 5e-8;
     traits->copy_rate = 2.5e12;
     traits->launch_seconds = 4e-6;
-    return vendor_describe_tensor(ordinal, type, traits);
+    tensor_describe_blas(type, traits);
+    return describe_split(ordinal, traits);
 }
 
 static weft_status copy_rows(const weft_rows *rows, weft_native stream)
@@ -26,6 +48,6 @@ static weft_status copy_rows(const weft_rows *rows, weft_native stream)
                       "copying rows");
 }
 
-const weft_backend_tensor gpu_tensor = {describe,      tensor_copy,          copy_rows,
-                                        tensor_gather, vendor_open_blas,     vendor_close_blas,
-                                        vendor_gemm,   vendor_prepare_split, vendor_split};
+const weft_backend_tensor gpu_tensor = {describe,      tensor_copy,      copy_rows,
+                                        tensor_gather, tensor_open_blas, tensor_close_blas,
+                                        tensor_gemm,   SPLIT_SLOTS};

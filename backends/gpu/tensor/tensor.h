@@ -16,11 +16,12 @@ weft_status tensor_gather_thin(const weft_product *product, weft_native stream);
 weft_status tensor_gather_flagged(const weft_product *product, const uint8_t *flags,
                                   weft_native stream);
 
-/* What only a vendor's own libraries and instructions can do, in the folder of its name. */
-weft_status vendor_describe_tensor(int ordinal, weft_type type, weft_tensor_traits *traits);
-weft_status vendor_open_blas(int ordinal, void **blas);
-void vendor_close_blas(int ordinal, void *blas);
-weft_status vendor_gemm(void *blas, const weft_gemm *gemm, weft_native stream);
+void tensor_describe_blas(weft_type type, weft_tensor_traits *traits);
+weft_status tensor_open_blas(int ordinal, void **blas);
+void tensor_close_blas(int ordinal, void *blas);
+weft_status tensor_gemm(void *blas, const weft_gemm *gemm, weft_native stream);
+
+/* The split kernel, in cuda/. */
 weft_status vendor_prepare_split(const weft_product *product, int input, void *prepared,
                                  weft_native stream);
 weft_status vendor_split(const weft_product *product, void *const prepared[2], void *flags,

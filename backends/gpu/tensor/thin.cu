@@ -15,7 +15,7 @@ struct team_shape {
 
 template <typename T>
 static __global__ void __launch_bounds__(THREADS)
-    gather_thin(const __grid_constant__ loop_groups loops, const gather_operands<T> with,
+    gather_thin(const GPU_GRID_CONSTANT loop_groups loops, const gather_operands<T> with,
                 team_shape team)
 {
     __shared__ sum_of<T> sums[THREADS];

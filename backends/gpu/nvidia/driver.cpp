@@ -1,14 +1,6 @@
-#include "gpu/cuda/driver.h"
-
 #include "gpu/gpu.h"
 
-#include <dlfcn.h>
-
-void *cuda_driver_symbol(const char *name)
-{
-    static void *const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    return driver ? dlsym(driver, name) : nullptr;
-}
+#include <cstdio>
 
 weft_status vendor_check_driver()
 {
@@ -17,14 +9,49 @@ weft_status vendor_check_driver()
     return WEFT_SUCCESS;
 }
 
-bool vendor_runs_processes_together(int ordinal)
+static bool runs_under_mps(int ordinal)
 {
     /* cudaDevAttrMpsEnabled, which toolkits before 12.3 don't name. An older driver refuses it. */
     const auto mps_enabled = static_cast<cudaDeviceAttr>(133);
     int enabled = 0;
-    return gpu_result(cudaDeviceGetAttribute(&enabled, mps_enabled, ordinal), "asking about MPS") ==
-               WEFT_SUCCESS &&
-           enabled;
+    if (cudaDeviceGetAttribute(&enabled, mps_enabled, ordinal) != cudaSuccess)
+        (void)cudaGetLastError();
+    return enabled;
+}
+
+static void format_uuid(const char bytes[16], char *text)
+{
+    text += sprintf(text, "GPU");
+    for (int i = 0; i < 16; i++) {
+        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        text += sprintf(text, "%s%02x", starts_group ? "-" : "", bytes[i] & 0xff);
+    }
+}
+
+weft_status vendor_describe(int ordinal, weft_device_info *info)
+{
+    cudaDeviceProp device;
+    GPU_TRY(from_cuda(cudaGetDeviceProperties(&device, ordinal)), "reading the device's UUID");
+    format_uuid(device.uuid.bytes, info->uuid);
+    info->runs_processes_together = runs_under_mps(ordinal);
+    return WEFT_SUCCESS;
+}
+
+bool vendor_refused_peer()
+{
+    cudaError_t error = cudaPeekAtLastError();
+    return error == cudaErrorTooManyPeers || error == cudaErrorPeerAccessUnsupported;
+}
+
+gpu_error vendor_allocate_coherent(void **pointer, uint64_t bytes)
+{
+    return GPU(Malloc)(pointer, bytes);
+}
+
+/* Older HIP headers have no name for this. */
+gpu_error vendor_call_host(gpu_stream stream, void (*function)(void *), void *argument)
+{
+    return from_cuda(cudaLaunchHostFunc(stream, function, argument));
 }
 
 weft_status vendor_query_pointer(const void *pointer, weft_pointer_info *info)
@@ -51,11 +78,24 @@ weft_status vendor_query_pointer(const void *pointer, weft_pointer_info *info)
     if (managed || type == CU_MEMORYTYPE_DEVICE) {
         found.kind = WEFT_MEMORY_DEVICE;
         found.shareable = shareable && !managed;
+        found.managed = managed;
+        found.confined = !shareable && !managed;
     } else {
         found = {};
         found.kind = type == CU_MEMORYTYPE_HOST ? WEFT_MEMORY_PINNED : WEFT_MEMORY_HOST;
     }
     *info = found;
+    return WEFT_SUCCESS;
+}
+
+weft_status vendor_prepare_values(int ordinal)
+{
+    int can = 0;
+    CUDA_DRIVER(cuDeviceGetAttribute)
+    (&can, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, ordinal);
+    if (!can)
+        return gpu_fail(WEFT_ERROR_UNSUPPORTED, "GPU %d has no 64-bit stream memory operations",
+                        ordinal);
     return WEFT_SUCCESS;
 }
 

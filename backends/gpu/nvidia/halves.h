@@ -1,6 +1,6 @@
 /* The vendor's 16-bit types. They convert to and from float. */
-#ifndef WEFT_CUDA_HALVES_H
-#define WEFT_CUDA_HALVES_H
+#ifndef WEFT_NVIDIA_HALVES_H
+#define WEFT_NVIDIA_HALVES_H
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

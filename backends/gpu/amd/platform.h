@@ -1,0 +1,84 @@
+/* What AMD's GPUs do in their own way. Only names.h includes this, and nvidia/platform.h has the
+ * contracts.
+ *
+ * The threads of a wavefront run in step, so a kernel must never spin on one of its own threads. */
+#ifndef WEFT_AMD_PLATFORM_H
+#define WEFT_AMD_PLATFORM_H
+
+#define GPU_PLATFORM_NAME "hip"
+
+constexpr unsigned GPU_GRAPH_FLAGS = 0;
+
+inline gpu_error gpu_switch_device(int ordinal, int *previous)
+{
+    gpu_error error = hipGetDevice(previous);
+    return error == hipSuccess ? hipSetDevice(ordinal) : error;
+}
+
+#ifdef __HIP__
+/* The compiler reads an argument in place wherever nothing writes to it. */
+#define GPU_GRID_CONSTANT
+
+/* The wall clock ticks at a fixed rate, unlike clock64: 25 MHz up to MI200, then 100 MHz. */
+__device__ inline unsigned long long gpu_nanoseconds()
+{
+#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__)
+    constexpr unsigned long long TICK = 40;
+#else
+    constexpr unsigned long long TICK = 10;
+#endif
+#ifdef __HIP_DEVICE_COMPILE__
+    return TICK * static_cast<unsigned long long>(wall_clock64());
+#else
+    return TICK; /* HIP 5 declares no wall clock in the host's pass, which never runs this */
+#endif
+}
+
+/* These built-ins have the scope of the system. */
+__device__ inline uint64_t gpu_load_acquire(const uint64_t *address)
+{
+    return __atomic_load_n(address, __ATOMIC_ACQUIRE);
+}
+
+__device__ inline void gpu_store_release(uint64_t &word, uint64_t value)
+{
+    __atomic_store_n(&word, value, __ATOMIC_RELEASE);
+}
+
+/* What earlier kernels wrote may still be in this device's cache. */
+__device__ inline void gpu_store_relaxed(uint64_t &word, uint64_t value)
+{
+    gpu_store_release(word, value);
+}
+
+/* A device may have several L2 caches, and the block that signals writes back only its own. */
+__device__ inline void gpu_fence_device()
+{
+    __threadfence_system();
+}
+
+/* No kernel starts early. */
+__device__ inline void gpu_await_earlier_kernel()
+{
+}
+
+__device__ inline void gpu_admit_next_kernel()
+{
+}
+
+template <typename Kernel> bool gpu_can_launch_early(Kernel)
+{
+    return false;
+}
+
+template <typename Argument>
+gpu_error gpu_launch(void (*kernel)(Argument), uint32_t blocks, uint32_t threads, gpu_stream stream,
+                     bool, const Argument &argument)
+{
+    void *arguments[] = {const_cast<Argument *>(&argument)};
+    return hipLaunchKernel(reinterpret_cast<const void *>(kernel), blocks, threads, arguments, 0,
+                           stream);
+}
+#endif
+
+#endif

@@ -1,1 +1,0 @@
-target_sources(weft-cuda PRIVATE barrier.cu)

@@ -1,0 +1,132 @@
+/* What NVIDIA's GPUs do in their own way, under CUDA and under HIP. Only names.h includes this. */
+#ifndef WEFT_NVIDIA_PLATFORM_H
+#define WEFT_NVIDIA_PLATFORM_H
+
+#include "gpu/nvidia/driver.h"
+
+#include <atomic>
+#include <weft/core.h>
+
+#define GPU_PLATFORM_NAME "cuda"
+
+/* Without it, an urgent stream's kernels lose their priority in a graph. */
+constexpr unsigned GPU_GRAPH_FLAGS = cudaGraphInstantiateFlagUseNodePriority;
+
+inline gpu_error from_cuda(cudaError_t error)
+{
+#if GPU_IS_HIP
+    return hipCUDAErrorTohipError(error);
+#else
+    return error;
+#endif
+}
+
+/* The context that the runtime uses for a device, or null. It stays until the process ends. */
+inline CUcontext primary_context(int ordinal)
+{
+    static const auto retain = CUDA_DRIVER(cuDevicePrimaryCtxRetain);
+    static std::atomic<CUcontext> contexts[WEFT_MAX_DEVICES];
+    CUcontext context = contexts[ordinal];
+    if (!context && retain(&context, ordinal) == CUDA_SUCCESS)
+        contexts[ordinal] = context;
+    return context;
+}
+
+/* Makes a device current, or none for GPU_NO_DEVICE. A thread that has chosen none counts as being
+ * on device 0, and going back there by cudaSetDevice would start a context on it in every rank. */
+inline gpu_error gpu_switch_device(int ordinal, int *previous)
+{
+    static const auto get_context = CUDA_DRIVER(cuCtxGetCurrent);
+    static const auto set_context = CUDA_DRIVER(cuCtxSetCurrent);
+    cudaError_t error = cudaGetDevice(previous);
+    if (error != cudaSuccess)
+        return from_cuda(error);
+    CUcontext context = nullptr;
+    if (get_context(&context) == CUDA_SUCCESS && !context)
+        *previous = GPU_NO_DEVICE;
+    if (*previous == ordinal)
+        return GPU(Success);
+    context = ordinal == GPU_NO_DEVICE ? nullptr : primary_context(ordinal);
+    if ((context || ordinal == GPU_NO_DEVICE) && set_context(context) == CUDA_SUCCESS)
+        return GPU(Success);
+    return GPU(SetDevice)(ordinal); /* which names the cause */
+}
+
+#ifdef __CUDACC__
+/* Marks a kernel argument that is read in place, through pointers too. */
+#define GPU_GRID_CONSTANT __grid_constant__
+
+/* Nanoseconds on a clock that all of the device shares. It may tick as rarely as every 1 us. */
+__device__ inline unsigned long long gpu_nanoseconds()
+{
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+/* Loads and stores that order other accesses as seen by the host and by every device. */
+__device__ inline uint64_t gpu_load_acquire(const uint64_t *address)
+{
+    uint64_t value;
+    asm volatile("ld.acquire.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(address) : "memory");
+    return value;
+}
+
+__device__ inline void gpu_store_release(uint64_t &word, uint64_t value)
+{
+    asm volatile("st.release.sys.global.u64 [%0], %1;" ::"l"(&word), "l"(value) : "memory");
+}
+
+/* For a store that only has to follow what earlier kernels did. */
+__device__ inline void gpu_store_relaxed(uint64_t &word, uint64_t value)
+{
+    asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(&word), "l"(value) : "memory");
+}
+
+/* Orders this block's accesses around a count that the blocks of one kernel share. */
+__device__ inline void gpu_fence_device()
+{
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
+/* A kernel that is launched `early` may start before the one ahead of it has ended. It calls the
+ * first of these before anything else, and may call the second to let its own successor start. */
+__device__ inline void gpu_await_earlier_kernel()
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+__device__ inline void gpu_admit_next_kernel()
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* On the current device. Graphs can hold such launches from CUDA 12.3 on. */
+template <typename Kernel> bool gpu_can_launch_early(Kernel kernel)
+{
+    cudaFuncAttributes attributes;
+    int driver = 0;
+    return !cudaFuncGetAttributes(&attributes, kernel) && attributes.ptxVersion >= 90 &&
+           !cudaDriverGetVersion(&driver) && driver >= 12030;
+}
+
+/* Unlike the <<< >>> form, this reports its own error and never one of the application's. */
+template <typename Argument>
+gpu_error gpu_launch(void (*kernel)(Argument), uint32_t blocks, uint32_t threads, gpu_stream stream,
+                     bool early, const Argument &argument)
+{
+    cudaLaunchAttribute attribute = {};
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t launch = {blocks, threads, 0, stream, &attribute, early};
+    void *arguments[] = {const_cast<Argument *>(&argument)};
+    return from_cuda(
+        cudaLaunchKernelExC(&launch, reinterpret_cast<const void *>(kernel), arguments));
+}
+#endif
+
+#endif

@@ -1,0 +1,68 @@
+/* Products by the vendor's BLAS. */
+#include "gpu/blas.h"
+#include "gpu/tensor/tensor.h"
+
+static weft_status blas_result(int status, const char *doing)
+{
+    if (!status)
+        return WEFT_SUCCESS;
+    return gpu_fail(status == BLAS_NO_MEMORY ? WEFT_ERROR_MEMORY : WEFT_ERROR_BACKEND, "%s: %s",
+                    doing, gpu_blas().status_text(status));
+}
+
+void tensor_describe_blas(weft_type type, weft_tensor_traits *traits)
+{
+    static const double BLAS_RATES[] = {25e12, 28e12, 6.5e12, 7e12, 300e12, 300e12};
+    traits->no_blas = gpu_blas().failure;
+    traits->no_tf32 = traits->no_blas ? traits->no_blas : BLAS_NO_TF32;
+    traits->blas_rate = BLAS_RATES[type];
+}
+
+weft_status tensor_open_blas(int ordinal, void **blas)
+{
+    GPU_ENTER(ordinal);
+    *blas = nullptr;
+    return blas_result(gpu_blas().open(blas), "starting " BLAS_NAME);
+}
+
+void tensor_close_blas(int ordinal, void *blas)
+{
+    device_scope entered(ordinal);
+    gpu_blas().destroy(blas);
+}
+
+static blas_matrix describe_input(const weft_gemm *gemm, int input)
+{
+    const weft_operands &with = gemm->operands;
+    int transposed = with.conjugate[input] ? BLAS_CONJUGATED : BLAS_TRANSPOSED;
+    return {with.inputs[input], with.type, gemm->leading[input], gemm->batch_stride[input],
+            gemm->transposed[input] ? transposed : BLAS_PLAIN};
+}
+
+static int multiply(void *blas, const weft_gemm *gemm, const void *alpha, const void *beta)
+{
+    const weft_operands &with = gemm->operands;
+    const int *extent = gemm->extent;
+    const blas_matrix d = {with.d, with.widens ? WEFT_F32 : with.type, gemm->leading[WEFT_D],
+                           gemm->batch_stride[WEFT_D], BLAS_PLAIN};
+    return gpu_blas().multiply(blas, {extent[WEFT_ROWS], extent[WEFT_COLUMNS], extent[WEFT_DEPTH],
+                                      extent[WEFT_BATCH], describe_input(gemm, WEFT_A),
+                                      describe_input(gemm, WEFT_B), d, alpha, beta,
+                                      gemm->tf32 ? BLAS_SUM_TF32 : blas_sum_for(with.type)});
+}
+
+weft_status tensor_gemm(void *blas, const weft_gemm *gemm, weft_native stream)
+{
+    GPU_ENTER(stream.ordinal);
+    const weft_operands &with = gemm->operands;
+    const double2 wide[] = {{with.alpha.real, with.alpha.imaginary},
+                            {with.beta.real, with.beta.imaginary}};
+    const float2 narrow[] = {{static_cast<float>(wide[0].x), static_cast<float>(wide[0].y)},
+                             {static_cast<float>(wide[1].x), static_cast<float>(wide[1].y)}};
+    int status = gpu_blas().set_stream(blas, as_stream(stream));
+    if (!status)
+        status = blas_sum_for(with.type) == BLAS_SUM_F64
+                     ? multiply(blas, gemm, &wide[0], &wide[1])
+                     : multiply(blas, gemm, &narrow[0], &narrow[1]);
+    return blas_result(status, "multiplying with " BLAS_NAME);
+}
