@@ -186,4 +186,4 @@ weft_status launch_boxes(const weft_box_launch *launch, weft_native stream)
 
 } // namespace
 
-const weft_backend_halo gpu_halo = {prepare, launch_boxes};
+weft_backend_halo gpu_halo = {prepare, launch_boxes};

@@ -344,4 +344,4 @@ static_assert(sizeof(task_list<WEFT_MOVES_PER_LAUNCH>) <= 4096, "the limit on ke
 
 } // namespace
 
-const weft_backend_transfer gpu_transfer = {prepare, launch, signal_counter, await_counter};
+weft_backend_transfer gpu_transfer = {prepare, launch, signal_counter, await_counter};

@@ -1,11 +1,15 @@
 # The problem and its kernels, which the benchmark's plain MPI solver uses too.
 add_library(heat-problem STATIC problem.c)
 target_include_directories(heat-problem PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(heat-problem PUBLIC weft::weft-mpi m)
-if(WEFT_HAVE_CUDA)
-  target_sources(heat-problem PRIVATE update.cu)
-  target_compile_definitions(heat-problem PRIVATE HEAT_HAS_CUDA)
-endif()
+target_link_libraries(heat-problem PUBLIC weft::weft-mpi m ${CMAKE_DL_LIBS})
+
+# The modules lie beside the library, where a program's run path finds them.
+weft_add_gpu_plugins(heat update.cu)
+foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
+  set_target_properties(heat-${flavour} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_link_libraries(heat-${flavour} PRIVATE MPI::MPI_C)
+  add_dependencies(heat-problem heat-${flavour})
+endforeach()
 
 add_executable(example-heat heat.c)
 target_link_libraries(example-heat PRIVATE heat-problem)

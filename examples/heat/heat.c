@@ -1,4 +1,4 @@
-/* A 3-D heat solver on any number of ranks, on the CPU or on CUDA GPUs:
+/* A 3-D heat solver on any number of ranks, on the CPU or on GPUs:
  *     mpirun -n 8 example-heat 256 1000
  * The interior is updated while the ghosts travel, and where the paths allow it, a pair of steps is
  * recorded once and replayed. */

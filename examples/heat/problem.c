@@ -1,5 +1,6 @@
 #include "problem.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -22,6 +23,23 @@ void heat_check(weft_status status)
         stop(weft_error_message());
 }
 
+/* The kernel is in a module for each back end, so that the program needs no GPU's runtime. */
+static heat_launcher *find_kernel(const heat_problem *heat)
+{
+    char name[64];
+    snprintf(name, sizeof name, "heat-%s.so", weft_context_backend(heat->context));
+    void *module = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    heat_launcher *launch = NULL;
+    if (module)
+        *(void **)&launch = dlsym(module, "heat_update_gpu");
+    const char *failure = dlerror();
+    weft_device_info device = WEFT_INIT(weft_device_info);
+    heat_check(weft_context_device_info(heat->context, heat->device, &device));
+    if (!launch && device.is_gpu)
+        stop(failure);
+    return launch;
+}
+
 heat_problem heat_open(int argc, char **argv, int thread_level)
 {
     int provided = 0;
@@ -40,6 +58,7 @@ heat_problem heat_open(int argc, char **argv, int thread_level)
     MPI_Comm_rank(node, &heat.device);
     MPI_Comm_free(&node);
     heat.device %= weft_context_device_count(heat.context);
+    heat.launch = find_kernel(&heat);
     heat_check(weft_stream_create(heat.context, heat.device, &heat.stream));
     return heat;
 }
@@ -115,15 +134,11 @@ static void update_boxes(const heat_problem *heat, int step, const weft_halo_box
                           .row = length_of(heat, 2),
                           .box_count = count};
     memcpy(update.boxes, boxes, count * sizeof *boxes);
-    const char *failure = "this example has no kernel for the back end";
-    if (!strcmp(weft_context_backend(heat->context), "cpu")) {
+    if (!heat->launch) {
         heat_check(weft_stream_call(stream, update_on_cpu, &update, sizeof update));
-        failure = NULL;
+        return;
     }
-#ifdef HEAT_HAS_CUDA
-    if (!strcmp(weft_context_backend(heat->context), "cuda"))
-        failure = heat_update_cuda(&update, heat->device, weft_stream_native(stream));
-#endif
+    const char *failure = heat->launch(&update, heat->device, weft_stream_native(stream));
     if (failure)
         stop(failure);
 }

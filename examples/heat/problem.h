@@ -15,8 +15,9 @@ typedef struct heat_problem {
     weft_context *context;
     int device;
     weft_stream *stream;
-    weft_halo_info part; /* this rank's place, and its boxes */
-    double *arrays[2];   /* on the device, with one layer of ghosts; step s reads arrays[s % 2] */
+    heat_launcher *launch; /* NULL where the update runs as a host function */
+    weft_halo_info part;   /* this rank's place, and its boxes */
+    double *arrays[2];     /* on the device, with one layer of ghosts; step s reads arrays[s % 2] */
 } heat_problem;
 
 /* Ends the job if `status` is a failure. */

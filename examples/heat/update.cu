@@ -1,12 +1,13 @@
+/* One source for CUDA and HIP, where GPU(SetDevice) is cudaSetDevice or hipSetDevice. */
+#include "gpu/names.h"
 #include "update.h"
 
 #include <algorithm>
-#include <cuda_runtime.h>
 
 constexpr unsigned THREADS = 256;
 
 /* blockIdx.y picks the box. A rank has fewer than 2^32 cells. */
-static __global__ void update_boxes(const __grid_constant__ heat_update update)
+static __global__ void update_boxes(const GPU_GRID_CONSTANT heat_update update)
 {
     const weft_halo_box &box = update.boxes[blockIdx.y];
     auto rows = static_cast<unsigned>(box.extent[1]);
@@ -19,7 +20,7 @@ static __global__ void update_boxes(const __grid_constant__ heat_update update)
                                       box.start[2] + cell % columns);
 }
 
-const char *heat_update_cuda(const heat_update *update, int ordinal, void *stream)
+const char *heat_update_gpu(const heat_update *update, int ordinal, void *stream)
 {
     uint64_t most = 0;
     for (const weft_halo_box *box = update->boxes; box < update->boxes + update->box_count; box++)
@@ -28,8 +29,8 @@ const char *heat_update_cuda(const heat_update *update, int ordinal, void *strea
         return nullptr;
     dim3 blocks(static_cast<unsigned>((most + THREADS - 1) / THREADS),
                 static_cast<unsigned>(update->box_count));
-    cudaSetDevice(ordinal);
-    update_boxes<<<blocks, THREADS, 0, static_cast<cudaStream_t>(stream)>>>(*update);
-    cudaError_t error = cudaGetLastError();
-    return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+    device_scope entered(ordinal);
+    update_boxes<<<blocks, THREADS, 0, static_cast<gpu_stream>(stream)>>>(*update);
+    gpu_error error = GPU(GetLastError)();
+    return error == GPU(Success) ? nullptr : GPU(GetErrorString)(error);
 }

@@ -4,7 +4,7 @@
 
 #include <weft/halo.h>
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIP__)
 #define HEAT_ANYWHERE __host__ __device__
 #else
 #define HEAT_ANYWHERE
@@ -35,8 +35,9 @@ HEAT_ANYWHERE static inline void heat_update_cell(const heat_update *update, uin
 extern "C" {
 #endif
 
-/* Returns NULL, or the cause of a failed launch. */
-const char *heat_update_cuda(const heat_update *update, int ordinal, void *stream);
+/* What the module heat-BACKEND.so exports. Returns NULL, or the cause of a failed launch. */
+typedef const char *heat_launcher(const heat_update *update, int ordinal, void *stream);
+WEFT_API heat_launcher heat_update_gpu;
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,6 @@
+if(WEFT_HAVE_HIP)
+  add_executable(example-hip)
+  weft_hip_sources(example-hip halo.cu)
+  target_link_libraries(example-hip PRIVATE weft::weft-mpi weft-hip-runtime)
+  weft_add_test(hip.example.halo RANKS 4 LABELS hip COMMAND $<TARGET_FILE:example-hip>)
+endif()

@@ -2,20 +2,55 @@
 #include "transport/communicator.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Open MPI and MPICH extensions. They are looked up at run time, because the MPI that runs need
  * not be the one that weft was built with. */
-static const struct {
-    const char *platform, *query;
-} QUERIES[] = {
-    {"cuda", "MPIX_Query_cuda_support"},
-    {"hip", "MPIX_Query_rocm_support"},
-    {"hip", "MPIX_Query_hip_support"},
-    {"sycl", "MPIX_Query_ze_support"},
+typedef struct mpi_query {
+    const char *platform, *function;
+    const char *ucx_module; /* what UCX needs for that memory */
+} mpi_query;
+
+static const mpi_query QUERIES[] = {
+    {"cuda", "MPIX_Query_cuda_support", "libuct_cuda.so.0"},
+    {"hip", "MPIX_Query_rocm_support", "libuct_rocm.so.0"},
+    {"hip", "MPIX_Query_hip_support", "libuct_rocm.so.0"},
+    {"sycl", "MPIX_Query_ze_support", "libuct_ze.so.0"},
 };
+
+static bool is_loaded(const char *library, char folder[PATH_MAX])
+{
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle)
+        return false;
+    bool located = dlinfo(handle, RTLD_DI_ORIGIN, folder) == 0;
+    dlclose(handle);
+    return located;
+}
+
+/* MPI answers for its own build, and may hand the memory to a UCX that was built without. Nothing
+ * tells whether a loaded UCX is in use, so it counts as being so. */
+static bool ucx_lacks(const char *module)
+{
+    char folder[PATH_MAX];
+    char path[PATH_MAX];
+    if (is_loaded(module, folder) || !is_loaded("libucp.so.0", folder))
+        return false;
+    snprintf(path, sizeof path, "%s/ucx/%s", folder, module);
+    return access(path, F_OK) != 0;
+}
+
+static bool judge(const mpi_query *query, int answer, char *evidence, size_t evidence_bytes)
+{
+    bool is_let_down = answer && ucx_lacks(query->ucx_module);
+    snprintf(evidence, evidence_bytes, "%s() returned %d%s%s", query->function, answer,
+             is_let_down ? ", but UCX has no " : "", is_let_down ? query->ucx_module : "");
+    return answer && !is_let_down;
+}
 
 static bool is_cray_mpich(void)
 {
@@ -42,12 +77,9 @@ bool weft_detect_gpu_aware_mpi(const weft_backend *backend, char *evidence, size
     for (size_t i = 0; i < sizeof QUERIES / sizeof *QUERIES; i++) {
         int (*query)(void) = NULL;
         if (!strcmp(platform, QUERIES[i].platform))
-            *(void **)&query = dlsym(RTLD_DEFAULT, QUERIES[i].query);
-        if (query) {
-            int answer = query();
-            snprintf(evidence, evidence_bytes, "%s() returned %d", QUERIES[i].query, answer);
-            return answer != 0;
-        }
+            *(void **)&query = dlsym(RTLD_DEFAULT, QUERIES[i].function);
+        if (query)
+            return judge(&QUERIES[i], query(), evidence, evidence_bytes);
     }
     snprintf(evidence, evidence_bytes, "this MPI has no way to ask about %s support", platform);
     return false;

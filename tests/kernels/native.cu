@@ -40,8 +40,8 @@ static bool release(weft_context *, void *device)
     return succeeded(GPU(Free)(device));
 }
 
-const native_objects gpu_objects = {create_stream, destroy_stream, create_event, finish_event,
-                                    allocate,      read_memory,    release};
+native_objects gpu_objects = {create_stream, destroy_stream, create_event, finish_event,
+                              allocate,      read_memory,    release};
 
 static bool begin_capture(void *stream)
 {
@@ -70,7 +70,7 @@ static bool destroy_graph(void *graph)
     return succeeded(GPU(GraphExecDestroy)(static_cast<GPU(GraphExec_t)>(graph)));
 }
 
-const native_capture gpu_capture = {begin_capture, end_capture, launch_graph, destroy_graph};
+native_capture gpu_capture = {begin_capture, end_capture, launch_graph, destroy_graph};
 
 static void *allocate_managed()
 {
@@ -101,9 +101,9 @@ static void *allocate_virtual()
     return failed ? nullptr : reinterpret_cast<void *>(address);
 }
 
-static void *(*const allocators[])() = {allocate_from_pool, allocate_virtual, allocate_managed};
+static void *(*allocators[])() = {allocate_from_pool, allocate_virtual, allocate_managed};
 #else
-static void *(*const allocators[])() = {allocate_managed};
+static void *(*allocators[])() = {allocate_managed};
 #endif
 
 const int gpu_unshareable_kinds = sizeof allocators / sizeof *allocators;

@@ -10,8 +10,9 @@ inline bool succeeded(gpu_error error)
     return error == GPU(Success);
 }
 
-extern const native_objects gpu_objects;
-extern const native_capture gpu_capture;
+/* Not const, for the reason that gpu/gpu.h gives. */
+extern native_objects gpu_objects;
+extern native_capture gpu_capture;
 extern const int gpu_unshareable_kinds;
 void *gpu_allocate_unshareable(int kind);
 

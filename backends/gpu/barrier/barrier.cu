@@ -58,4 +58,4 @@ static weft_status enqueue_junction(weft_native stream)
     return gpu_result(GPU(GetLastError)(), "launching the barrier's junction");
 }
 
-const weft_backend_barrier gpu_barrier = {load, enqueue_signal, enqueue_poll, enqueue_junction};
+weft_backend_barrier gpu_barrier = {load, enqueue_signal, enqueue_poll, enqueue_junction};
