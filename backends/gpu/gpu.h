@@ -58,10 +58,10 @@ extern const weft_backend_memory gpu_memory;
 extern const weft_backend_sharing gpu_sharing;
 extern const weft_backend_streams gpu_streams;
 extern const weft_backend_events gpu_events;
-extern const weft_backend_recordings gpu_recordings;
 extern const struct weft_backend_tensor gpu_tensor;
 
 /* Clang would put a const table beside kernels on the device too, where its functions are not. */
+extern weft_backend_recordings gpu_recordings;
 extern struct weft_backend_barrier gpu_barrier;
 extern struct weft_backend_transfer gpu_transfer;
 extern struct weft_backend_halo gpu_halo;

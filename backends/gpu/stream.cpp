@@ -1,4 +1,4 @@
-/* Streams, events and graphs. */
+/* Streams and events. */
 #include "gpu/gpu.h"
 
 #include <cstddef>
@@ -14,15 +14,6 @@ static weft_status read_progress(gpu_error error, bool *done)
 {
     *done = error == GPU(Success);
     return error == GPU(ErrorNotReady) ? WEFT_SUCCESS : gpu_result(error, "waiting for the device");
-}
-
-static weft_status is_capturing(weft_native stream, bool *active)
-{
-    GPU_ENTER(stream.ordinal);
-    GPU(StreamCaptureStatus) state;
-    GPU_TRY(GPU(StreamIsCapturing)(as_stream(stream), &state), "asking about stream capture");
-    *active = state != GPU(StreamCaptureStatusNone);
-    return WEFT_SUCCESS;
 }
 
 static weft_status create_stream(int ordinal, bool urgent, void **handle)
@@ -78,7 +69,7 @@ static weft_status call_host(weft_native stream, void (*function)(void *), const
         return gpu_result(
             vendor_call_host(as_stream(stream), function, const_cast<void *>(argument)), doing);
     bool capturing = false;
-    weft_status status = is_capturing(stream, &capturing);
+    weft_status status = gpu_recordings.active(stream, &capturing);
     if (status != WEFT_SUCCESS)
         return status;
     if (capturing)
@@ -133,43 +124,7 @@ static weft_status elapsed(weft_native start, weft_native stop, double *seconds)
     return WEFT_SUCCESS;
 }
 
-/* Thread-local mode leaves other threads free to use the runtime meanwhile. */
-static weft_status begin_graph(weft_native stream)
-{
-    GPU_ENTER(stream.ordinal);
-    return gpu_result(GPU(StreamBeginCapture)(as_stream(stream), GPU(StreamCaptureModeThreadLocal)),
-                      "beginning a recording");
-}
-
-static weft_status end_graph(weft_native stream, void **recording)
-{
-    GPU_ENTER(stream.ordinal);
-    GPU(Graph_t) graph = nullptr;
-    GPU_TRY(GPU(StreamEndCapture)(as_stream(stream), &graph), "ending a recording");
-    GPU(GraphExec_t) executable = nullptr;
-    gpu_error error = GPU(GraphInstantiateWithFlags)(&executable, graph, GPU_GRAPH_FLAGS);
-    (void)GPU(GraphDestroy)(graph);
-    GPU_TRY(error, "preparing a recording");
-    *recording = executable;
-    return WEFT_SUCCESS;
-}
-
-static weft_status launch_graph(void *recording, weft_native stream)
-{
-    GPU_ENTER(stream.ordinal);
-    return gpu_result(GPU(GraphLaunch)(static_cast<GPU(GraphExec_t)>(recording), as_stream(stream)),
-                      "replaying a recording");
-}
-
-static void destroy_graph(void *recording)
-{
-    gpu_result(GPU(GraphExecDestroy)(static_cast<GPU(GraphExec_t)>(recording)),
-               "destroying a recording");
-}
-
 const weft_backend_streams gpu_streams = {create_stream, destroy_stream, query_stream,
                                           wait_for_event, call_host};
 const weft_backend_events gpu_events = {create_event, destroy_event, record_event, query_event,
                                         elapsed};
-const weft_backend_recordings gpu_recordings = {begin_graph, end_graph, is_capturing, launch_graph,
-                                                destroy_graph};

@@ -21,7 +21,9 @@
 
 /* Defines a table that kernels_find() finds as "name". Clang would put a const one on the
  * device too, where its functions are not. */
-#define KERNEL_TABLE(type, name) extern "C" WEFT_API type name
+#define KERNEL_TABLE(type, name)                                                                   \
+    extern "C" WEFT_API type name;                                                                 \
+    type name
 
 /* A kernel is otherwise loaded at its first launch, which can wait for the whole device: for ever,
  * if another kernel is polling for this one. */
