@@ -55,9 +55,13 @@ if(NOT library_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
   target_link_options(weft-hip-runtime INTERFACE LINKER:-rpath,${library_folder})
 endif()
 
+# For scripts/lint, as compile_commands.json leaves these out.
+file(WRITE ${PROJECT_BINARY_DIR}/hipcc_sources.txt "")
+
 # Compiles one file of kernels with the target's own folders and definitions.
 function(weft_add_hip_object target source)
   cmake_path(ABSOLUTE_PATH source)
+  file(APPEND ${PROJECT_BINARY_DIR}/hipcc_sources.txt "${source}\n")
   file(RELATIVE_PATH shown ${PROJECT_SOURCE_DIR} ${source})
   string(MAKE_C_IDENTIFIER ${shown} name)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}-${name}.o)
