@@ -19,10 +19,13 @@ weft_status gpu_result(gpu_error error, const char *doing)
 {
     if (error == GPU(Success))
         return WEFT_SUCCESS;
+    const char *text = nullptr;
+    const char *name = nullptr;
+    vendor_explain(error, &text, &name);
     /* Otherwise the check after the next kernel launch would report this error again. */
     (void)GPU(GetLastError)();
     return gpu_fail(error == GPU(ErrorMemoryAllocation) ? WEFT_ERROR_MEMORY : WEFT_ERROR_BACKEND,
-                    "%s: %s (%s)", doing, GPU(GetErrorString)(error), GPU(GetErrorName)(error));
+                    "%s: %s (%s)", doing, text, name);
 }
 
 static const char *last_error()

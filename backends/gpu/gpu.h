@@ -42,6 +42,8 @@ weft_status gpu_try_peer(int ordinal, int peer, bool *works);
 
 /* What differs with the hardware and its driver, in nvidia/ and amd/. */
 weft_status vendor_check_driver();
+/* The text and the name of the error that a call has just returned. */
+void vendor_explain(gpu_error error, const char **text, const char **name);
 /* Fills in the UUID, and whether processes run together. */
 weft_status vendor_describe(int ordinal, weft_device_info *info);
 /* Whether the call that has just failed did so because the two devices can't be peers. */

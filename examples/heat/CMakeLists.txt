@@ -7,7 +7,7 @@ target_link_libraries(heat-problem PUBLIC weft::weft-mpi m ${CMAKE_DL_LIBS})
 weft_add_gpu_plugins(heat update.cu)
 foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
   set_target_properties(heat-${flavour} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  target_link_libraries(heat-${flavour} PRIVATE MPI::MPI_C)
+  target_link_libraries(heat-${flavour} PRIVATE weft::weft-mpi)
   add_dependencies(heat-problem heat-${flavour})
 endforeach()
 

@@ -1,4 +1,5 @@
 /* Buffers as applications really come by them. */
+#include "kernels/table.h"
 #include "ranks/rig.h"
 
 #include <dirent.h>
@@ -21,8 +22,9 @@ static void views_of_one_allocation_stay_apart(void **state)
         for (uint64_t i = 0; i < 4; i++) {
             region view = rig_part(all, i * MIB, MIB);
             channels[i] = rig_connect(&rig, paths[p], view, true);
-            assert_true(rig_route(channels[i]).direct);
-            assert_int_equal(rig_route(channels[i]).buffer_bytes, 0);
+            bool direct = on_host || !backend_kernels()->keeps_buffers_private;
+            assert_int_equal(rig_route(channels[i]).direct, direct);
+            assert_true(!direct || !rig_route(channels[i]).buffer_bytes);
             rig_fill(&rig, view, rig.rank ? 0 : i + 1);
         }
         for (uint64_t i = 0; i < 4; i++) {
@@ -71,7 +73,8 @@ static void run_rounds(const rig *rig, weft_channel *lasting)
         region data = rig_allocate(rig, WEFT_MEMORY_DEVICE, MIB / 4);
         weft_channel *channel =
             lasting ? lasting : rig_connect(rig, WEFT_PATH_IPC_HOST, data, true);
-        assert_int_equal(rig_route(channel).direct, !lasting);
+        assert_int_equal(rig_route(channel).direct,
+                         !lasting && !backend_kernels()->keeps_buffers_private);
         if (!rig->rank)
             rig_fill(rig, data, round);
         assert_ok(rig_move(rig, channel, data, NULL));

@@ -15,7 +15,7 @@ static void one_gpu_can_be_several_devices(void **state)
     assert_ok(weft_context_device_info(context, 2, &info));
     assert_int_equal(info.ordinal, 0);
     assert_true(info.is_gpu ? !backend_runs_host_kernels() : !backend_kernels()->only_gpus);
-    assert_int_equal(strlen(info.uuid), info.is_gpu ? 40 : 0);
+    assert_int_equal(!strncmp(info.uuid, "GPU-", 4), info.is_gpu);
     bool possible = false;
     assert_ok(weft_context_peer_access(context, 0, 2, &possible));
     assert_true(possible);

@@ -20,6 +20,12 @@ weft_status vendor_check_driver()
     return WEFT_SUCCESS;
 }
 
+void vendor_explain(gpu_error error, const char **text, const char **name)
+{
+    *text = hipGetErrorString(error);
+    *name = hipGetErrorName(error);
+}
+
 /* The UUID is text already, and is shown as rocminfo shows it. */
 weft_status vendor_describe(int ordinal, weft_device_info *info)
 {

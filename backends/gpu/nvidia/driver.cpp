@@ -9,6 +9,15 @@ weft_status vendor_check_driver()
     return WEFT_SUCCESS;
 }
 
+/* HIP calls every error unknown that it has no name for, while CUDA still has the cause. */
+void vendor_explain(gpu_error error, const char **text, const char **name)
+{
+    cudaError_t cause = cudaPeekAtLastError();
+    bool is_same = from_cuda(cause) == error;
+    *text = is_same ? cudaGetErrorString(cause) : GPU(GetErrorString)(error);
+    *name = is_same ? cudaGetErrorName(cause) : GPU(GetErrorName)(error);
+}
+
 static bool runs_under_mps(int ordinal)
 {
     /* cudaDevAttrMpsEnabled, which toolkits before 12.3 don't name. An older driver refuses it. */
