@@ -69,6 +69,15 @@ static weft_status create_batch(weft_communicator *communicator, size_t count,
                               made->links);
 }
 
+static weft_status refuse_batch(weft_communicator *communicator, size_t count,
+                                const weft_channel_options options[])
+{
+    weft_channel_options first; /* reading it checks the stride */
+    WEFT_TRY(weft_struct_read(&first, sizeof first, options, "weft_channel_options"));
+    return weft_links_refuse(communicator, WEFT_FAIL_MEMORY(),
+                             (weft_peer_list){&options->peer, options->size, count});
+}
+
 static weft_status check_count(size_t count)
 {
     if (count > WEFT_MAX_GROUP)
@@ -91,7 +100,7 @@ weft_status weft_channel_create(weft_communicator *communicator, size_t count,
     weft_failure failure = {0};
     weft_status status = made.requests && made.links && made.channels
                              ? create_batch(communicator, count, options, &made)
-                             : WEFT_FAIL_MEMORY();
+                             : refuse_batch(communicator, count, options);
     weft_failure_keep(&failure, status);
     for (size_t i = 0; made.channels && i < count; i++) {
         if (status == WEFT_SUCCESS && made.channels[i]) {

@@ -221,11 +221,18 @@ bool weft_alarm_is_orphaned(const weft_alarm *alarm)
     return alarm && alarm->orphaned;
 }
 
+/* One failed query must not make the peers give up on work that is going well. */
+static weft_status finish_or_ask_again(weft_stream **last)
+{
+    weft_status status = weft_stream_finish(last);
+    return status == WEFT_ERROR_TIMEOUT ? status : weft_stream_finish(last);
+}
+
 void weft_alarm_finish_stream(weft_alarm *alarm, weft_stream **last)
 {
     if (!alarm)
         return;
-    if (!alarm->orphaned && weft_alarm_raise(alarm, weft_stream_finish(last)) != WEFT_SUCCESS)
+    if (!alarm->orphaned && weft_alarm_raise(alarm, finish_or_ask_again(last)) != WEFT_SUCCESS)
         alarm->orphaned = weft_stream_finish(last) != WEFT_SUCCESS;
     weft_stream_forget(last);
     weft_alarm_check(alarm); /* tells the peers, if a kernel has raised it */

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct weft_allocation {
     struct weft_allocation *next;
@@ -14,11 +15,24 @@ typedef struct weft_allocation {
     weft_segment range; /* a real segment only for host memory */
 } weft_allocation;
 
-static weft_status acquire(weft_context *context, weft_allocation *allocation, uint64_t bytes)
+weft_status weft_memory_check_room(const weft_context *context, weft_memory_kind kind, int device,
+                                   uint64_t bytes)
 {
     if (bytes > PTRDIFF_MAX / 2)
         return WEFT_FAIL(WEFT_ERROR_MEMORY, "%" PRIu64 " bytes are more than any machine has",
                          bytes);
+    bool on_device = kind == WEFT_MEMORY_DEVICE;
+    uint64_t room = on_device ? context->devices[device].memory_bytes
+                              : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    if (bytes > room)
+        return WEFT_FAIL(WEFT_ERROR_MEMORY,
+                         "%" PRIu64 " bytes of %s memory are more than the %" PRIu64 " that there are",
+                         bytes, on_device ? "device" : "host", room);
+    return WEFT_SUCCESS;
+}
+
+static weft_status acquire(weft_context *context, weft_allocation *allocation, uint64_t bytes)
+{
     if (allocation->kind == WEFT_MEMORY_HOST)
         return weft_segment_create(bytes, &allocation->range);
     allocation->range.bytes = bytes;
@@ -60,6 +74,7 @@ static weft_status allocate(weft_context *context, weft_memory_kind kind, bool c
         *pointer = NULL;
         return WEFT_SUCCESS;
     }
+    WEFT_TRY(weft_memory_check_room(context, kind, device, bytes));
     weft_allocation *allocation = malloc(sizeof *allocation);
     if (!allocation)
         return WEFT_FAIL_MEMORY();

@@ -8,6 +8,11 @@
 WEFT_PRIVATE weft_status weft_memory_allocate_coherent(weft_context *context, int device,
                                                        uint64_t bytes, void **pointer);
 
+/* Refuses more than the device, or for other kinds the machine, has in all. A runtime may take
+ * minutes to find that out, or have the process killed. */
+WEFT_PRIVATE weft_status weft_memory_check_room(const weft_context *context, weft_memory_kind kind,
+                                                int device, uint64_t bytes);
+
 /* Asks the back end, and also fills in the allocation for weft's own host memory. */
 WEFT_PRIVATE weft_status weft_memory_describe(weft_context *context, const void *pointer,
                                               weft_pointer_info *info);

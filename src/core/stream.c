@@ -104,8 +104,15 @@ weft_status weft_stream_synchronize(weft_stream *stream)
 
 weft_status weft_stream_drain(weft_stream *stream)
 {
-    return wait_until_done(stream->context, stream->native,
-                           stream->context->backend->streams->query);
+    weft_context *context = stream->context;
+    weft_status status = wait_until_done(context, stream->native, context->backend->streams->query);
+    if (status == WEFT_SUCCESS || status == WEFT_ERROR_TIMEOUT)
+        return status;
+    /* The caller may go on to free what the work uses, and one failed query does not stop that. */
+    weft_failure failure = {0};
+    weft_failure_keep(&failure, status);
+    wait_until_done(context, stream->native, context->backend->streams->query);
+    return weft_failure_raise(&failure);
 }
 
 weft_status weft_stream_call(weft_stream *stream, void (*function)(void *), const void *argument,

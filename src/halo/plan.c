@@ -1,6 +1,7 @@
 /* Creating, describing and destroying a halo plan. */
 #include "halo/plan.h"
 
+#include "core/memory.h"
 #include "transport/control.h"
 
 #include <stdlib.h>
@@ -111,6 +112,10 @@ static weft_status acquire(weft_halo *halo, const wishes *wish)
     weft_context *context = halo->communicator->context;
     int device = halo->communicator->info.device;
     WEFT_TRY(weft_read_memory_kind(wish->memory, &halo->on_device));
+    weft_status status =
+        weft_memory_check_room(context, wish->memory, device, halo->forward.schedule.received_bytes);
+    if (status != WEFT_SUCCESS)
+        return WEFT_FAIL(status, "the ghosts can't fit: %s", weft_error_message());
     if (wish->recordable && !halo->on_device)
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "an exchange of host memory can't be recorded");
     WEFT_TRY(weft_alarm_create(context, device, "a halo exchange waited for rank", &halo->alarm));
@@ -241,13 +246,12 @@ void weft_halo_destroy(weft_halo *halo)
 {
     if (!halo)
         return;
-    if (halo->pending)
-        weft_stream_follow(&halo->last_stream, halo->event, halo->side);
     weft_alarm_finish_stream(halo->alarm, &halo->last_stream);
+    /* An exchange that has not ended, or failed half way, has not joined this one again. */
+    weft_alarm_finish_stream(halo->alarm, &halo->side);
     destroy_pass(halo, &halo->forward);
     destroy_pass(halo, &halo->reverse);
     weft_stream_destroy(halo->own_stream);
-    weft_stream_destroy(halo->side);
     weft_event_destroy(halo->event);
     weft_alarm_destroy(halo->alarm);
     free(halo);

@@ -6,6 +6,7 @@
 #include "transport/link.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static weft_status check_mpi(MPI_Comm comm)
 {
@@ -92,6 +93,28 @@ static void release(weft_communicator *communicator)
     free(communicator);
 }
 
+/* A rank with no memory for a communicator takes the others' first steps on a spare one, so that
+ * they hear of it: the survey's vote, and the last. It is static, as MPI keeps a broken one. */
+static weft_status refuse(weft_context *context, MPI_Comm comm)
+{
+    static weft_communicator spare;
+    static atomic_flag taken = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&taken))
+        return WEFT_FAIL_MEMORY();
+    memset(&spare, 0, sizeof spare);
+    spare.context = context;
+    weft_engine_init(&spare.engine);
+    weft_status status = duplicate(&spare, comm);
+    if (status == WEFT_SUCCESS)
+        status = weft_control_agree(&spare, weft_control_agree(&spare, WEFT_FAIL_MEMORY()));
+    weft_engine_destroy(&spare.engine);
+    if (spare.broken.status == WEFT_SUCCESS) {
+        MPI_Comm_free(&spare.comm);
+        atomic_flag_clear(&taken);
+    }
+    return status;
+}
+
 weft_status weft_communicator_create(weft_context *context, int device, MPI_Comm comm,
                                      const weft_communicator_options *options,
                                      weft_communicator **communicator)
@@ -101,7 +124,7 @@ weft_status weft_communicator_create(weft_context *context, int device, MPI_Comm
     WEFT_TRY(check_mpi(comm));
     weft_communicator *made = calloc(1, sizeof *made);
     if (!made)
-        return WEFT_FAIL_MEMORY();
+        return refuse(context, comm);
     made->context = context;
     pthread_mutex_init(&made->graves_lock, NULL);
     pthread_mutex_init(&made->inquest.lock, NULL);

@@ -5,6 +5,7 @@
 #include "transport/control.h"
 #include "transport/link.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 typedef struct visit {
@@ -29,6 +30,18 @@ static int compare_visits(const void *left, const void *right)
     return COMPARE(a->index, b->index);
 }
 
+static uint64_t order_of(int rank, int peer)
+{
+    uint64_t low = (uint64_t)(rank < peer ? rank : peer);
+    uint64_t high = (uint64_t)(rank < peer ? peer : rank);
+    return weft_hash(0, low << 32 | high);
+}
+
+static bool is_peer(const weft_communicator *communicator, int peer)
+{
+    return peer >= 0 && peer < communicator->info.rank_count && peer != communicator->info.rank;
+}
+
 /* Requests that name no peer are left out, and fail the call. Returns how many are left. */
 static size_t list_visits(const weft_communicator *communicator, size_t count,
                           const weft_link_request requests[], visit *visits, weft_failure *failure)
@@ -37,17 +50,15 @@ static size_t list_visits(const weft_communicator *communicator, size_t count,
     size_t listed = 0;
     for (size_t i = 0; i < count; i++) {
         int peer = requests[i].peer;
-        if (peer < 0 || peer >= communicator->info.rank_count || peer == rank) {
+        if (!is_peer(communicator, peer)) {
             weft_failure_keep(failure, WEFT_FAIL(WEFT_ERROR_INVALID,
                                                  "peer is %d, but this is rank %d of %d: a peer "
                                                  "must be one of the others",
                                                  peer, rank, communicator->info.rank_count));
             continue;
         }
-        uint64_t low = (uint64_t)(rank < peer ? rank : peer);
-        uint64_t high = (uint64_t)(rank < peer ? peer : rank);
         visits[listed++] =
-            (visit){weft_hash(0, low << 32 | high), peer, requests[i].sending == (rank > peer), i};
+            (visit){order_of(rank, peer), peer, requests[i].sending == (rank > peer), i};
     }
     qsort(visits, listed, sizeof *visits, compare_visits);
     return listed;
@@ -98,6 +109,32 @@ static void visit_peers(weft_communicator *communicator, const visit *visits, si
                                                      weft_failure_raise(&own), NULL, NULL, 0));
 }
 
+/* Moves `at` on to the next of the peers, with no list to sort. False after the last. */
+static bool find_next(const weft_communicator *communicator, weft_peer_list peers, visit *at)
+{
+    visit next = {.order = UINT64_MAX, .peer = INT_MAX};
+    for (size_t i = 0; i < peers.count; i++) {
+        int peer = *(const int *)((const char *)peers.first + i * peers.stride);
+        visit other = {.order = order_of(communicator->info.rank, peer), .peer = peer};
+        if (is_peer(communicator, peer) && compare_visits(at, &other) < 0 &&
+            compare_visits(&other, &next) < 0)
+            next = other;
+    }
+    *at = next;
+    return next.peer != INT_MAX;
+}
+
+weft_status weft_links_refuse(weft_communicator *communicator, weft_status status,
+                              weft_peer_list peers)
+{
+    weft_failure failure = {0};
+    weft_failure_keep(&failure, status);
+    for (int round = 0; round < 2; round++)
+        for (visit at = {.peer = -1}; find_next(communicator, peers, &at);)
+            weft_control_swap(communicator, at.peer, weft_failure_raise(&failure), NULL, NULL, 0);
+    return weft_failure_raise(&failure);
+}
+
 /* The links of one plan come together, and have one alarm. */
 static void share_dead_flags(size_t count, weft_link *links[])
 {
@@ -117,10 +154,11 @@ weft_status weft_links_connect(weft_communicator *communicator, weft_status stat
     weft_failure failure = {0};
     weft_failure_keep(&failure, status);
     visit *visits = calloc(count + 1, sizeof *visits);
-    if (!visits)
-        return WEFT_FAIL_MEMORY();
     for (size_t i = 0; i < count; i++)
         links[i] = NULL;
+    if (!visits)
+        return weft_links_refuse(communicator, WEFT_FAIL_MEMORY(),
+                                 (weft_peer_list){&requests->peer, sizeof *requests, count});
     size_t listed = list_visits(communicator, count, requests, visits, &failure);
     visit_peers(communicator, visits, listed, requests, links, &failure);
     free(visits);

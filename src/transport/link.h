@@ -144,6 +144,17 @@ static inline uint64_t weft_link_chunk_length(const weft_link *link, uint64_t le
 weft_status weft_links_connect(weft_communicator *communicator, weft_status status, size_t count,
                                const weft_link_request requests[], weft_link *links[]);
 
+/* Peers, as a field of an array of structs. */
+typedef struct weft_peer_list {
+    const int *first;
+    size_t stride, count;
+} weft_peer_list;
+
+/* In place of weft_links_connect, for a rank that has no memory for it: passes `status`, an error,
+ * on to the peers, and returns it. */
+weft_status weft_links_refuse(weft_communicator *communicator, weft_status status,
+                              weft_peer_list peers);
+
 /* ---- choose.c ---- */
 
 /* One link, for a peer that is at the same point. */

@@ -32,7 +32,8 @@ static weft_status make_scratch(trial *test)
     if (!on_device)
         return WEFT_SUCCESS;
     WEFT_TRY(weft_stream_create(context, device, &test->stream));
-    return weft_memory_set(test->scratch, 1, test->bytes, test->stream);
+    WEFT_TRY(weft_memory_set(test->scratch, 1, test->bytes, test->stream));
+    return weft_stream_drain(test->stream);
 }
 
 static weft_status connect_ways(trial *test, weft_status status, weft_path path)

@@ -187,6 +187,8 @@ void weft_link_finish(weft_link *link)
         return;
     finish_jobs(link);
     weft_alarm_finish_stream(link->request.alarm, &link->last_stream);
+    /* A call that failed half way has not joined this one again. */
+    weft_alarm_finish_stream(link->request.alarm, &link->stream);
     weft_link_set_started(link, false);
     /* An orphan stays with the engine, which goes on letting its stream through. */
     if (!weft_alarm_is_orphaned(link->request.alarm))
