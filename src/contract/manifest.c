@@ -34,11 +34,9 @@ int weft_parcel_compare(const void *left, const void *right)
     return one->turn - other->turn;
 }
 
-static weft_status add_if_own(void *state, const weft_parcel *parcel)
+static weft_status add_visited(void *manifest, const weft_parcel *parcel)
 {
-    weft_manifest *manifest = state;
-    bool is_own = parcel->sender == manifest->rank || parcel->receiver == manifest->rank;
-    return is_own ? weft_manifest_add(manifest, parcel) : WEFT_SUCCESS;
+    return weft_manifest_add(manifest, parcel);
 }
 
 /* Every partial sum of an output tile covers all that this rank holds of it, in one or more parcels
@@ -63,7 +61,7 @@ static weft_status mark_first_sums(const weft_tiling *tiling, weft_manifest *man
 weft_status weft_manifest_make(const weft_plan *plan, int rank, weft_manifest *manifest)
 {
     manifest->rank = rank;
-    WEFT_TRY(weft_parcels_visit(plan, rank, 1, add_if_own, manifest));
+    WEFT_TRY(weft_parcels_visit(plan, rank, 1, add_visited, manifest));
     if (!manifest->count)
         return WEFT_SUCCESS;
     qsort(manifest->parcels, manifest->count, sizeof *manifest->parcels, weft_parcel_compare);

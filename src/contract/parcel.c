@@ -16,6 +16,7 @@ typedef struct account {
 
 typedef struct survey {
     const weft_plan *plan;
+    int first, count; /* the ranks of interest */
     uint64_t longest_link;
     account *accounts; /* by rank; zero between workers */
     weft_manifest listed;
@@ -52,19 +53,25 @@ static account *account_of(const survey *all, const weft_parcel *parcel)
     return &all->accounts[parcel->operand == WEFT_D ? parcel->receiver : parcel->sender];
 }
 
+static bool is_of_interest(const survey *all, int rank)
+{
+    return rank >= all->first && rank - all->first < all->count;
+}
+
 /* `parcel` comes with the worker at both ends. */
 static weft_status list_move(survey *all, const weft_tile *tile, weft_parcel parcel)
 {
     const weft_problem *problem = &all->plan->problem;
     bool is_sum = parcel.operand == WEFT_D;
-    weft_block_move move;
-    weft_tile_move(tile, parcel.operand, parcel.move, &move);
-    *(is_sum ? &parcel.receiver : &parcel.sender) =
-        problem->tensors[parcel.operand]->owners[move.address.owner];
+    int owner = 0;
+    int64_t elements = weft_tile_move_size(tile, parcel.operand, parcel.move, &owner);
+    *(is_sum ? &parcel.receiver : &parcel.sender) = problem->tensors[parcel.operand]->owners[owner];
+    if (!is_of_interest(all, parcel.sender) && !is_of_interest(all, parcel.receiver))
+        return WEFT_SUCCESS;
     parcel.distance = (parcel.receiver - parcel.sender + problem->rank_count) % problem->rank_count;
     if (!parcel.distance && !is_sum)
         return WEFT_SUCCESS;
-    parcel.bytes = (uint64_t)weft_nest_size(&move.nest) * weft_type_bytes(problem->type);
+    parcel.bytes = (uint64_t)elements * weft_type_bytes(problem->type);
     account *with = account_of(all, &parcel);
     parcel.turn = with->tile == parcel.tile && with->operand == parcel.operand ? with->turns : 0;
     *with = (account){
@@ -160,7 +167,7 @@ weft_status weft_parcels_visit(const weft_plan *plan, int first, int count,
                                weft_parcel_visitor *visit, void *state)
 {
     size_t ranks = (size_t)plan->problem.rank_count;
-    survey all = {plan, longest_link(plan), calloc(ranks, sizeof(account)), {0}};
+    survey all = {plan, first, count, longest_link(plan), calloc(ranks, sizeof(account)), {0}};
     bool *marked = calloc(ranks, sizeof *marked);
     weft_status status = all.accounts && marked ? WEFT_SUCCESS : WEFT_FAIL_MEMORY();
     if (status == WEFT_SUCCESS)

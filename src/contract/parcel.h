@@ -25,7 +25,7 @@ typedef struct weft_parcel {
 
 typedef weft_status weft_parcel_visitor(void *state, const weft_parcel *parcel);
 
-/* Visits every parcel to or from the `count` ranks from `first` on, and some others. */
+/* Visits every parcel to or from the `count` ranks from `first` on. */
 weft_status weft_parcels_visit(const weft_plan *plan, int first, int count,
                                weft_parcel_visitor *visit, void *state);
 

@@ -263,6 +263,10 @@ weft_status weft_runner_run(weft_runner *runner, const weft_arguments *arguments
     WEFT_TRY(weft_alarm_raise(runner->alarm, begin_run(runner, streams, found.recording)));
     /* A run that fails part of the way still ends, so that what it enqueued can be waited for. */
     weft_alarm_raise(runner->alarm, enqueue_work(runner, arguments, found.pageable));
-    weft_alarm_raise(runner->alarm, end_run(runner, streams, found.recording));
+    /* Ending only adds waits, so it can be tried again. Failing that, nothing follows the run. */
+    if (weft_alarm_raise(runner->alarm, end_run(runner, streams, found.recording)) !=
+            WEFT_SUCCESS &&
+        end_run(runner, streams, found.recording) != WEFT_SUCCESS)
+        weft_alarm_orphan(runner->alarm);
     return weft_alarm_check(runner->alarm);
 }

@@ -142,6 +142,33 @@ int64_t weft_tile_move_count(const weft_tile *tile, int operand)
     return count;
 }
 
+/* The share of a scattered label that a move has. `index` becomes that among the later labels'. */
+static weft_share take_share(const weft_tile *tile, int operand, int label, int64_t *index)
+{
+    const weft_cut *cut = &tile->tiling->cuts[label];
+    int32_t count = share_count(tile, operand, label);
+    int64_t share = cut->first_share[operand][tile->spans[label]] + *index % count;
+    *index /= count;
+    return cut->shares[operand][share];
+}
+
+int64_t weft_tile_move_size(const weft_tile *tile, int operand, int64_t index, int *owner)
+{
+    const weft_problem *problem = tile->tiling->problem;
+    int64_t size = 1;
+    *owner = weft_tile_address(tile, operand).owner;
+    for (int label = 0; label < problem->label_count; label++) {
+        if (tile->tiling->cuts[label].scattered[operand]) {
+            weft_share share = take_share(tile, operand, label, &index);
+            *owner += share.owner;
+            size *= share.count;
+        } else if (problem->labels[label].axes[operand]) {
+            size *= span_of(tile, label)->length * span_of(tile, label)->count;
+        }
+    }
+    return size;
+}
+
 static void add_share(const int64_t *lists, weft_share share, int64_t slot_stride,
                       weft_block_move *move)
 {
@@ -162,16 +189,11 @@ void weft_tile_move(const weft_tile *tile, int operand, int64_t index, weft_bloc
     move->slot_offset = 0;
     move->nest.count = 0;
     for (int label = 0; label < tiling->problem->label_count; label++) {
-        const weft_cut *cut = &tiling->cuts[label];
-        if (cut->scattered[operand]) {
-            int32_t count = share_count(tile, operand, label);
-            int64_t share = cut->first_share[operand][tile->spans[label]] + index % count;
-            add_share(tiling->lists, cut->shares[operand][share], sides[WEFT_TARGET].within[label],
-                      move);
-            index /= count;
-        } else if (tiling->problem->labels[label].axes[operand]) {
+        if (tiling->cuts[label].scattered[operand])
+            add_share(tiling->lists, take_share(tile, operand, label, &index),
+                      sides[WEFT_TARGET].within[label], move);
+        else if (tiling->problem->labels[label].axes[operand])
             add_span(tile, label, sides, 2, &move->nest);
-        }
     }
     weft_nest_sort(&move->nest, WEFT_TARGET);
     weft_nest_merge(&move->nest);

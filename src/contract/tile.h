@@ -36,6 +36,9 @@ weft_address weft_tile_address(const weft_tile *tile, int operand);
 int64_t weft_tile_move_count(const weft_tile *tile, int operand);
 void weft_tile_move(const weft_tile *tile, int operand, int64_t index, weft_block_move *move);
 
+/* Only a move's owner and its number of elements, which is much quicker. */
+int64_t weft_tile_move_size(const weft_tile *tile, int operand, int64_t index, int *owner);
+
 /* The product's loops, always in the order of the labels. Leaves its operands alone. */
 void weft_tile_product(const weft_tile *tile, const bool staged[WEFT_OPERANDS],
                        weft_product *product);

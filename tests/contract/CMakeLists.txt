@@ -23,6 +23,8 @@ foreach(backend IN LISTS WEFT_BACKENDS)
   weft_add_test(${backend}.contract-property LABELS ${backend}
     COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:weft> ${backend})
 endforeach()
+weft_add_peer_tests(contract-property
+  COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:weft> strict 150)
 
 add_library(rank-driver MODULE driver.c)
 set_target_properties(rank-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
@@ -42,3 +44,7 @@ foreach(ranks 1 2 3 4 6)
 endforeach()
 add_rank_property(two-nodes 3 7000 WEFT_RANKS_PER_NODE=2)
 add_rank_property(funneled 2 8000 WEFT_PATH=staged WEFT_MPI_THREADS=funneled WEFT_TIME_SLICED=1)
+weft_add_strict_test(contract-property.4-ranks RANKS 4
+  ENVIRONMENT OPENBLAS_NUM_THREADS=1 WEFT_RANKS_PER_NODE=3
+  COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:rank-driver>
+          strict 60 9000)

@@ -216,17 +216,16 @@ static void a_missing_rank_leaves_a_sticky_error(void **state)
 static void a_recorded_run_replays_on_new_data(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     square made = square_open(rig_open());
     weft_stream *stream = made.with.stream;
     weft_recording *recording = NULL;
     square_fill(&made, 1);
     assert_ok(square_run(&made, stream));
     square_expect(&made, 1);
-    weft_status status = weft_recording_begin(stream);
-    if (status == WEFT_SUCCESS) {
-        status = square_run(&made, stream);
-        assert_ok(weft_recording_end(stream, &recording));
-    }
+    assert_ok(weft_recording_begin(stream));
+    weft_status status = square_run(&made, stream);
+    assert_ok(weft_recording_end(stream, &recording));
     for (int value = 2; status == WEFT_SUCCESS && value < 5; value++) {
         square_fill(&made, value);
         assert_ok(weft_recording_replay(recording, stream));

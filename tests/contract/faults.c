@@ -81,6 +81,7 @@ static void memory_of_another_gpu_is_refused(void **state)
 static void pageable_memory_is_waited_for_and_not_recorded(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     const matrix_cut host = {.on_host = true};
     product with = {2, 8, 8, 8, {host, host, host}, .alpha = 1};
     product_open(&with);

@@ -56,6 +56,7 @@ static void follow(weft_stream *earlier, weft_stream *later)
 static void runs_follow_each_other_in_a_recording(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     product with = {1, 40, 40, 40, .alpha = 1};
     open_uploaded(&with);
     weft_stream *other = test_stream(with.context, 0);
@@ -75,6 +76,7 @@ static void runs_follow_each_other_in_a_recording(void **state)
 static void a_live_run_stays_out_of_recordings(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     product with = {2, 40, 40, 40, {{8, 2, false}}, {.copies = WEFT_COPY_ALWAYS}, .alpha = 1};
     open_uploaded(&with);
     product recorded = with;

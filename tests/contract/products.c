@@ -162,6 +162,7 @@ static void replay(weft_contraction_method method)
 static void a_run_can_be_recorded(void **state)
 {
     (void)state;
+    test_require(TEST_RECORDINGS);
     replay(WEFT_CONTRACTION_NATIVE);
     replay(WEFT_CONTRACTION_SPLIT);
 }
