@@ -7,6 +7,10 @@
  * and the last to leave keep the device waiting only briefly. */
 static const uint64_t LARGEST_STAGED_TILE = (uint64_t)64 << 20;
 
+/* Between ranks, traffic is dear enough to make tiles thin: down to the first of these for the sake
+ * of overlap, and to the second for that of the workspace limit. */
+enum { THIN_TILE = 256, THINNEST_TILE = 64 };
+
 /* The search for the size of a tile. */
 typedef struct sizing {
     const weft_plan *plan;
@@ -205,31 +209,39 @@ static unsigned oversized(const sizing *search, const weft_footprint *footprint)
     return operands;
 }
 
-/* Traffic does not grow as the batch shrinks, or the group that the resident lacks. So the batch
- * goes first, and that group is kept at a fraction of the sides: a small one between ranks, where
- * traffic is dear. */
-static double urgency_of(const weft_problem *problem, int group)
+/* How much of a hurry there is to halve a group of that size; 0 for never. Traffic does not grow as
+ * the batch shrinks, or the group that the resident lacks. So the batch goes first, and that group
+ * is kept at half of the sides, or thinner. */
+static double urgency_of(const weft_problem *problem, int group, int64_t size, bool over_limit)
 {
     static const int LACKED[WEFT_OPERANDS] = {WEFT_COLUMNS, WEFT_ROWS, WEFT_DEPTH};
-    if (group == LACKED[problem->resident])
-        return problem->rank_count > 1 ? 128 : 2;
-    return group == WEFT_BATCH ? 1e18 : 1;
+    static const double BEFORE_ANY_SIDE = 1e18;
+    bool is_lacked = group == LACKED[problem->resident];
+    bool spares_sides = problem->rank_count > 1 && !problem->permutation;
+    if (group == WEFT_BATCH)
+        return 2 * BEFORE_ANY_SIDE;
+    if (spares_sides && is_lacked && size > (over_limit ? THINNEST_TILE : THIN_TILE))
+        return BEFORE_ANY_SIDE;
+    if (spares_sides && !over_limit)
+        return 0;
+    return (is_lacked ? 2 : 1) * (double)size;
 }
 
 /* A group's slowest label is cut first. */
 static int label_to_halve(const sizing *search, unsigned operands)
 {
     const weft_problem *problem = &search->plan->problem;
+    bool over_limit = search->plan->footprint.total > search->plan->terms.workspace_limit;
     int64_t sizes[WEFT_GROUPS];
     group_sizes(search, sizes);
     int best = -1;
     double most = 0;
     for (int index = 0; index < problem->label_count; index++) {
         const weft_label *label = &problem->labels[index];
-        double urgency = urgency_of(problem, label->group) * (double)sizes[label->group];
+        double urgency = urgency_of(problem, label->group, sizes[label->group], over_limit);
         for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
             if (operands >> operand & 1 && label->axes[operand] && search->sizes[index] > 1 &&
-                urgency >= most) {
+                urgency > 0 && urgency >= most) {
                 best = index;
                 most = urgency;
             }

@@ -116,6 +116,37 @@ static void adopt_spans(weft_cut *cut, weft_span *spans, int64_t count)
             cut->largest = span->length * span->count;
 }
 
+/* The length of the label's blocks if they can be joined, else 0. */
+static int64_t joinable_block(const weft_problem *problem, int label)
+{
+    const weft_axis *first = NULL;
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+        const weft_tensor *tensor = problem->tensors[operand];
+        for (int mode = 0; tensor && mode < tensor->mode_count; mode++) {
+            const weft_axis *axis = &tensor->axes[mode];
+            if (problem->label_of[operand][mode] != label)
+                continue;
+            first = first ? first : axis;
+            if (!weft_axes_deal_alike(axis, first) ||
+                axis->block_stride != axis->block * axis->element_stride)
+                return 0;
+        }
+    }
+    return first ? first->block : 0;
+}
+
+/* Gives each owner one span, a ragged last block included. Returns their number. */
+static int64_t join_runs(const weft_cut *cut, weft_span *spans, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        spans[i] = (weft_span){spans[i].start, spans[i].length * spans[i].count, 1};
+    const weft_span *last = &spans[count - 1];
+    if (last->start < cut->period)
+        return count;
+    spans[last->start % cut->period / cut->joined_block].length += last->length;
+    return count - 1;
+}
+
 static weft_status begin_cut(const weft_problem *problem, int label, weft_cut *cut)
 {
     int64_t extent = problem->labels[label].extent;
@@ -127,7 +158,9 @@ static weft_status begin_cut(const weft_problem *problem, int label, weft_cut *c
     if (!spans)
         return WEFT_FAIL_MEMORY();
     cut->period = common_period(&set, extent);
-    adopt_spans(cut, spans, walk_period(&set, extent, count, spans));
+    cut->joined_block = cut->period < extent ? joinable_block(problem, label) : 0;
+    walk_period(&set, extent, count, spans);
+    adopt_spans(cut, spans, cut->joined_block ? join_runs(cut, spans, count) : count);
     return WEFT_SUCCESS;
 }
 
@@ -169,7 +202,7 @@ weft_status weft_tiling_begin(weft_tiling *tiling, const weft_problem *problem)
 }
 
 /* Cuts a span into pieces of at most `size` indices, and counts them. `pieces` may be NULL. */
-static int64_t divide_span(weft_span span, int64_t period, int64_t size, weft_span *pieces)
+static int64_t divide_span(const weft_cut *cut, weft_span span, int64_t size, weft_span *pieces)
 {
     int64_t length = weft_smaller(span.length, size);
     int64_t runs = size / length;
@@ -178,8 +211,10 @@ static int64_t divide_span(weft_span span, int64_t period, int64_t size, weft_sp
     for (int64_t i = 0; pieces && i < total; i++) {
         int64_t index = i % along * length;
         int64_t run = i / along * runs;
-        pieces[i] = (weft_span){span.start + run * period + index,
-                                weft_smaller(length, span.length - index),
+        int64_t block = cut->joined_block;
+        int64_t distance =
+            block ? index / block * cut->period + index % block : run * cut->period + index;
+        pieces[i] = (weft_span){span.start + distance, weft_smaller(length, span.length - index),
                                 weft_smaller(runs, span.count - run)};
     }
     return total;
@@ -189,14 +224,14 @@ static weft_status divide_cut(weft_cut *cut, int64_t size)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < cut->count; i++)
-        count += divide_span(cut->spans[i], cut->period, size, NULL);
+        count += divide_span(cut, cut->spans[i], size, NULL);
     if (count > WEFT_MAX_TILES)
         return weft_too_many_tiles();
     weft_span *pieces = calloc((size_t)count + 1, sizeof *pieces);
     if (!pieces)
         return WEFT_FAIL_MEMORY();
     for (int64_t i = 0, made = 0; i < cut->count; i++)
-        made += divide_span(cut->spans[i], cut->period, size, pieces + made);
+        made += divide_span(cut, cut->spans[i], size, pieces + made);
     adopt_spans(cut, pieces, count);
     return WEFT_SUCCESS;
 }

@@ -24,6 +24,9 @@ typedef struct weft_share {
  * it is `scattered`: its blocks fit the resident's so badly that such spans would be crumbs. */
 typedef struct weft_cut {
     int64_t period;
+    /* If not zero, all operands deal the label alike in blocks of this length, which lie end to
+     * end. A span is then one run, of indices that are consecutive among those of their owner. */
+    int64_t joined_block;
     int64_t largest; /* the most indices in a span */
     int64_t count;
     weft_span *spans;

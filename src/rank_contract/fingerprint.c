@@ -39,6 +39,7 @@ uint64_t weft_plan_fingerprint(const weft_plan *plan)
             hash = add_tensor(hash, problem->tensors[operand], problem->label_of[operand]);
     }
     for (int label = 0; label < problem->label_count; label++)
-        hash = ADD(hash, plan->tiling.cuts[label].count, plan->tiling.cuts[label].largest);
+        hash = ADD(hash, plan->tiling.cuts[label].count, plan->tiling.cuts[label].largest,
+                   plan->tiling.cuts[label].joined_block);
     return hash;
 }

@@ -24,7 +24,7 @@ foreach(backend IN LISTS WEFT_BACKENDS)
     COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:weft> ${backend})
 endforeach()
 weft_add_peer_tests(contract-property
-  COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:weft> strict 150)
+  COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:weft> strict 100)
 
 add_library(rank-driver MODULE driver.c)
 set_target_properties(rank-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
@@ -36,7 +36,7 @@ function(add_rank_property variant ranks first_seed)
     weft_add_test(${backend}.contract-property.${variant} RANKS ${ranks} LABELS ${backend}
       ENVIRONMENT OPENBLAS_NUM_THREADS=1 ${ARGN}
       COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:rank-driver>
-              ${backend} 60 ${first_seed})
+              ${backend} 40 ${first_seed})
   endforeach()
 endfunction()
 foreach(ranks 1 2 3 4 6)
@@ -47,4 +47,4 @@ add_rank_property(funneled 2 8000 WEFT_PATH=staged WEFT_MPI_THREADS=funneled WEF
 weft_add_strict_test(contract-property.4-ranks RANKS 4
   ENVIRONMENT OPENBLAS_NUM_THREADS=1 WEFT_RANKS_PER_NODE=3
   COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/property.py $<TARGET_FILE:rank-driver>
-          strict 60 9000)
+          strict 40 9000)

@@ -99,6 +99,11 @@ class Weft:
         self.context = self.make("context_create", ctypes.byref(options))
         self.streams = [self.make("stream_create", self.context, i) for i in range(len(devices))]
 
+    def close(self) -> None:
+        for stream in self.streams:
+            self.destroy("stream", stream)
+        self.destroy("context", self.context)
+
     def call(self, name: str, *arguments: Any) -> None:
         status = getattr(self.library, f"weft_{name}")(*arguments)
         if status:

@@ -85,9 +85,11 @@ class Plans(unittest.TestCase):
                 self.assertEqual({row[key] for row in each}, {summa // len(each)})
 
     def test_ragged_blocks_move_no_more_than_summa(self):
-        _, total = plan(6, "--extent", "i=8000,j=8000,k=8000", "--block", "i=64,j=64,k=64")
-        self.assertEqual(total["sent_bytes"], 3 * 8000 * 8000 * 4)
-        self.assertEqual(total["multiply_adds"], 8000**3)
+        for side in (8000, 100001):
+            extents = f"i={side},j={side},k={side}"
+            _, total = plan(6, "--extent", extents, "--block", "i=64,j=64,k=64", "--dtype", "f64")
+            self.assertEqual(total["sent_bytes"], 3 * side * side * 8)
+            self.assertEqual(total["multiply_adds"], side**3)
 
     def test_the_largest_operand_stays_in_place(self):
         large, small = 16384, 64

@@ -215,8 +215,7 @@ def main(library, backend, count=400, first=0):
             break
     del tally["case"]
     print(dict(tally))
-    if weft.rank_count:
-        weft.stop()
+    weft.close()
     return 1 if tally["failed"] else 0
 
 

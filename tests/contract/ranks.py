@@ -34,8 +34,9 @@ class WeftOnRanks(binding.Weft):
         self.rank, self.rank_count = rank.value, count.value
         self.library.weft_tensor_bytes.restype = u64
 
-    def stop(self):
-        super().destroy("communicator", self.communicator)
+    def close(self):
+        self.destroy("communicator", self.communicator)
+        super().close()
         self.call("driver_stop")
 
     def merge(self, array):
@@ -65,7 +66,7 @@ class WeftOnRanks(binding.Weft):
         return plan
 
     def destroy(self, kind, made):
-        super().destroy(kind if kind == "tensor" else f"rank_{kind}", made)
+        super().destroy(f"rank_{kind}" if kind in ("contraction", "permutation") else kind, made)
 
     def contract(self, plan, alpha, beta, pointers):
         a, b, c, d = map(handle, pointers)
