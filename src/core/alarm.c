@@ -201,11 +201,12 @@ weft_status weft_alarm_check_all(weft_context *context)
 {
     pthread_mutex_lock(&context->reporting);
     pthread_mutex_lock(&context->lock);
-    weft_alarm *alarm = context->alarms;
-    while (alarm && check_locked(alarm) == WEFT_SUCCESS)
-        alarm = alarm->next;
+    weft_alarm *raised = NULL;
+    for (weft_alarm *alarm = context->alarms; alarm; alarm = alarm->next)
+        if (check_locked(alarm) != WEFT_SUCCESS && !raised)
+            raised = alarm;
     pthread_mutex_unlock(&context->lock);
-    weft_status status = alarm ? report(alarm) : WEFT_SUCCESS;
+    weft_status status = raised ? report(raised) : WEFT_SUCCESS;
     pthread_mutex_unlock(&context->reporting);
     return status;
 }

@@ -8,8 +8,9 @@
 /* A plan's own wait names the culprit, so it gets this long to expire first. */
 static const double GRACE_SECONDS = 1;
 
+/* Peers hear of an alarm that a kernel has raised only once the host has looked at it. */
 static weft_status wait_until_done(weft_context *context, weft_native native,
-                                   weft_status (*query)(weft_native, bool *))
+                                   weft_status (*query)(weft_native, bool *), bool watches_alarms)
 {
     weft_wait wait = {.timeout = context->timeout + GRACE_SECONDS};
     do {
@@ -17,6 +18,8 @@ static weft_status wait_until_done(weft_context *context, weft_native native,
         WEFT_TRY(weft_backend_result(context, query(native, &done)));
         if (done)
             return WEFT_SUCCESS;
+        if (watches_alarms && weft_wait_is_long(&wait))
+            weft_alarm_check_all(context);
     } while (weft_wait_pause(&wait));
     return WEFT_FAIL(WEFT_ERROR_TIMEOUT,
                      "timed out after %g s: a stream on device %d is still busy", context->timeout,
@@ -26,7 +29,7 @@ static weft_status wait_until_done(weft_context *context, weft_native native,
 static weft_status synchronize(weft_context *context, weft_native native,
                                weft_status (*query)(weft_native, bool *))
 {
-    weft_status status = wait_until_done(context, native, query);
+    weft_status status = wait_until_done(context, native, query, true);
     WEFT_TRY(weft_alarm_check_all(context));
     return status;
 }
@@ -105,13 +108,14 @@ weft_status weft_stream_synchronize(weft_stream *stream)
 weft_status weft_stream_drain(weft_stream *stream)
 {
     weft_context *context = stream->context;
-    weft_status status = wait_until_done(context, stream->native, context->backend->streams->query);
+    weft_status status =
+        wait_until_done(context, stream->native, context->backend->streams->query, false);
     if (status == WEFT_SUCCESS || status == WEFT_ERROR_TIMEOUT)
         return status;
     /* The caller may go on to free what the work uses, and one failed query does not stop that. */
     weft_failure failure = {0};
     weft_failure_keep(&failure, status);
-    wait_until_done(context, stream->native, context->backend->streams->query);
+    wait_until_done(context, stream->native, context->backend->streams->query, false);
     return weft_failure_raise(&failure);
 }
 

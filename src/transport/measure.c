@@ -140,6 +140,10 @@ static weft_status get_verdict(weft_link *link, unsigned candidates, weft_verdic
                                sizeof mine));
     if (mine && theirs) {
         *verdict = *kept;
+        for (weft_path path = WEFT_PATH_IPC; path <= WEFT_PATH_STAGED; path++)
+            if (candidates >> path & 1 && !isfinite(verdict->seconds[path]))
+                weft_link_note(link, "%s: it did not open for an earlier link",
+                               weft_path_name(path));
         return WEFT_SUCCESS;
     }
     WEFT_TRY(time_paths(link, bytes, candidates, verdict));
