@@ -1,19 +1,38 @@
-target_sources(weft-conformance PRIVATE nodes.c peers.c sheet.c threads.c)
+target_sources(weft-conformance PRIVATE
+  full.c leak_check.c life.c limits.c nodes.c peers.c sheet.c soak.c threads.c usage.c)
+target_link_libraries(weft-conformance PRIVATE weft-workloads)
+if(CMAKE_C_FLAGS MATCHES "sanitize=address")
+  target_sources(weft-tool PRIVATE leak_check.c)
+endif()
 
-weft_add_conformance(threads-between-ranks RANKS 2)
+weft_add_conformance(threads RANKS 2)
 weft_add_command_test(killed test_killed.py LABELS mpi
   ENVIRONMENT WEFT_TEST_CONFORMANCE=$<TARGET_FILE:weft-conformance>)
 weft_add_command_test(scarcity test_scarcity.py LABELS mpi)
 
+set(on_cluster ${CMAKE_CURRENT_SOURCE_DIR}/cluster.sh ${MPIEXEC_EXECUTABLE})
 foreach(backend IN LISTS WEFT_BACKENDS)
   set(suite $<TARGET_FILE:weft-conformance> ${backend})
   foreach(absence never_calls stalls)
     weft_add_test(${backend}.peer-faults.${absence} RANKS 4 LABELS ${backend}
                   COMMAND ${suite} peer-faults *${absence})
   endforeach()
-  foreach(group nodes halo-property)
-    weft_add_test(${backend}.cluster.${group} LABELS ${backend} mpi
-      ENVIRONMENT WEFT_TEST_CASES=15
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster.sh ${MPIEXEC_EXECUTABLE} ${suite} ${group})
+  weft_add_test(${backend}.limits RANKS 2 LABELS ${backend} COMMAND ${suite} limits)
+
+  # These two watch the device's free memory.
+  weft_add_test(${backend}.soak RANKS 4 LABELS ${backend} COMMAND ${suite} soak)
+  set_property(TEST ${backend}.soak PROPERTY RUN_SERIAL TRUE)
+  if(backend MATCHES "cuda|hip")
+    weft_add_test(${backend}.full-device RANKS 2 LABELS ${backend} COMMAND ${suite} full-device)
+    set_property(TEST ${backend}.full-device PROPERTY RUN_SERIAL TRUE)
+  endif()
+
+  foreach(group nodes channel-groups halo-property)
+    weft_add_test(${backend}.cluster.${group} LABELS ${backend} mpi ENVIRONMENT WEFT_TEST_CASES=15
+                  COMMAND ${on_cluster} ${suite} ${group})
   endforeach()
+  weft_add_test(${backend}.cluster.contract-property LABELS ${backend} mpi
+    ENVIRONMENT OPENBLAS_NUM_THREADS=1
+    COMMAND ${on_cluster} ${WEFT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/contract/property.py
+            $<TARGET_FILE:rank-driver> ${backend} 20 9000)
 endforeach()

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 #include <weft/rank_barrier.h>
+#include <weft/rank_contract.h>
 
 /* Long enough for planning on a busy machine. */
 static const double TIMEOUT = 2;
@@ -13,13 +14,14 @@ static const double TIMEOUT = 2;
 /* For finding the culprit, for weft_stream_synchronize's own grace, and for a busy machine. */
 static const double SLACK = 4;
 
-enum { CULPRIT = 2, MOST_TRIALS = 6 };
+enum { CULPRIT = 2, MOST_TRIALS = 7 };
 
 /* Each has a context of its own, since an error stays with the context. */
 typedef struct trial {
     rig rig;
     sheet sheet;
     weft_rank_barrier *barrier;
+    weft_rank_contraction *contraction;
     weft_status (*act)(struct trial *trial);
 } trial;
 
@@ -39,6 +41,38 @@ static weft_status meet(trial *trial)
     return status == WEFT_SUCCESS ? weft_stream_synchronize(trial->rig.stream) : status;
 }
 
+/* Of square matrices whose rows are dealt to the ranks. The sheet lends its memory. */
+static void plan_product(trial *trial)
+{
+    int ranks = trial->rig.count;
+    weft_tensor_layout layout = {.size = sizeof layout,
+                                 .mode_count = 2,
+                                 .extents = (int64_t[]){ranks, ranks},
+                                 .spread = (int[]){ranks, 1},
+                                 .rank_count = ranks};
+    weft_tensor *matrix = NULL;
+    assert_ok(weft_tensor_create(trial->rig.context, &layout, &matrix));
+    assert_ok(weft_rank_contraction_create(trial->rig.communicator, "ik,kj->ij", matrix, matrix,
+                                           matrix, NULL, &trial->contraction));
+    weft_tensor_destroy(matrix);
+}
+
+static weft_status multiply(trial *trial)
+{
+    void *input = trial->sheet.archive;
+    weft_status status = weft_rank_contraction_run(trial->contraction, (weft_scalar){1, 0}, input,
+                                                   input, (weft_scalar){0, 0}, NULL,
+                                                   trial->sheet.working, trial->rig.stream);
+    return status == WEFT_SUCCESS ? weft_stream_synchronize(trial->rig.stream) : status;
+}
+
+static void destroy_plan(trial *trial)
+{
+    sheet_disconnect(&trial->sheet);
+    weft_rank_barrier_destroy(trial->barrier);
+    weft_rank_contraction_destroy(trial->contraction);
+}
+
 static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan, weft_path path,
                        weft_override time_sliced)
 {
@@ -52,6 +86,8 @@ static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan
     MPI_Barrier(MPI_COMM_WORLD);
     if (act == meet)
         assert_ok(weft_rank_barrier_create(made->rig.communicator, NULL, &made->barrier));
+    if (act == multiply)
+        plan_product(made);
     if (act == exchange)
         assert_ok(create_plan(made));
     if (act != create_plan)
@@ -62,6 +98,7 @@ static size_t open_trials(trial trials[])
 {
     size_t count = 0;
     open_trial(&trials[count++], create_plan, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
+    open_trial(&trials[count++], multiply, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
     open_trial(&trials[count++], meet, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
     open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_NO);
     open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_STAGED, WEFT_DETECT);
@@ -85,8 +122,7 @@ static void expect_blame(trial *trial, MPI_Comm survivors)
     assert_true(MPI_Wtime() - started < TIMEOUT + SLACK);
 
     /* With the plan's error gone, only a kernel that still polls could keep this from passing. */
-    sheet_disconnect(&trial->sheet);
-    weft_rank_barrier_destroy(trial->barrier);
+    destroy_plan(trial);
     assert_ok(weft_stream_synchronize(trial->rig.stream));
 }
 
@@ -116,10 +152,8 @@ static void close_trials(trial trials[], size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         MPI_Barrier(MPI_COMM_WORLD);
-        if (trials[i].rig.rank == CULPRIT) {
-            sheet_disconnect(&trials[i].sheet);
-            weft_rank_barrier_destroy(trials[i].barrier);
-        }
+        if (trials[i].rig.rank == CULPRIT)
+            destroy_plan(&trials[i]);
         rig_close(&trials[i].rig);
     }
 }

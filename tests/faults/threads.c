@@ -1,4 +1,5 @@
 /* Separate plans on separate threads, all of one context. */
+#include "faults/life.h"
 #include "faults/sheet.h"
 #include "kernels/table.h"
 
@@ -94,6 +95,47 @@ static void plans_of_several_communicators_are_created_at_once(void **state)
     rig_close(rigs);
 }
 
-CONFORMANCE_GROUP("threads-between-ranks", GROUP_MPI,
+typedef struct strand {
+    pthread_t thread;
+    const workload *load;
+    workbench bench;
+} strand;
+
+static void *lead_lives(void *argument)
+{
+    strand *own = argument;
+    for (int i = 0; i < BATCHES; i++)
+        assert_ok(life_lead(&own->bench, own->load));
+    return NULL;
+}
+
+static void plans_of_one_process_come_run_and_go_at_once(void **state)
+{
+    (void)state;
+    enum { MOST_STRANDS = 32 };
+    weft_context *context = test_context(BENCH_DEVICES);
+    strand strands[MOST_STRANDS];
+    size_t count = 0;
+    for (const workload *load = WORKLOADS; load->name && count < MOST_STRANDS; load++) {
+        if (load->primitive->between_ranks)
+            continue;
+        strands[count] = (strand){.load = load, .bench = life_open(context, load)};
+        if (life_is_possible(&strands[count].bench, load))
+            count++;
+        else
+            life_close(&strands[count].bench);
+    }
+    assert_true(count > THREADS);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(pthread_create(&strands[i].thread, NULL, lead_lives, &strands[i]), 0);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(pthread_join(strands[i].thread, NULL), 0);
+        life_close(&strands[i].bench);
+    }
+    weft_context_destroy(context);
+}
+
+CONFORMANCE_GROUP("threads", GROUP_MPI,
+                  cmocka_unit_test(plans_of_one_process_come_run_and_go_at_once),
                   cmocka_unit_test(plans_of_one_communicator_run_at_once),
                   cmocka_unit_test(plans_of_several_communicators_are_created_at_once))
