@@ -13,7 +13,7 @@ typedef struct letter {
 
 /* What a rank has heard of a vote so far. */
 typedef struct tally {
-    weft_failure failure; /* of the lowest rank that has one */
+    weft_failure failure; /* the one that explains the most */
     int rank;
     uint64_t least_hash, greatest_hash;
 } tally;
@@ -23,6 +23,7 @@ _Static_assert(sizeof(tally) <= WEFT_CONTROL_BYTES, "a mailbox holds a tally");
 typedef struct trade {
     int to, from, tag;
     int bytes;
+    int timeouts; /* to wait for */
 } trade;
 
 weft_status weft_mpi_result(int code, const char *doing)
@@ -50,9 +51,10 @@ static weft_status give_up(weft_communicator *communicator, int peer)
                      "timed out after %g s: rank %d did not make the matching call", timeout, peer);
 }
 
-static weft_status poll(weft_communicator *communicator, MPI_Request *request, int peer)
+static weft_status poll(weft_communicator *communicator, MPI_Request *request, int peer,
+                        int timeouts)
 {
-    weft_wait wait = {.timeout = communicator->context->timeout};
+    weft_wait wait = {.timeout = timeouts * communicator->context->timeout};
     do {
         int done = 0;
         WEFT_TRY(weft_mpi_result(MPI_Test(request, &done, MPI_STATUS_IGNORE), "planning"));
@@ -65,18 +67,19 @@ static weft_status poll(weft_communicator *communicator, MPI_Request *request, i
     return give_up(communicator, peer);
 }
 
-static weft_status finish(weft_communicator *communicator, int code, MPI_Request *request, int peer)
+static weft_status finish(weft_communicator *communicator, int code, MPI_Request *request, int peer,
+                          int timeouts)
 {
     weft_status status = weft_mpi_result(code, "planning");
     if (status == WEFT_SUCCESS)
-        status = poll(communicator, request, peer);
+        status = poll(communicator, request, peer, timeouts);
     weft_failure_keep(&communicator->broken, status);
     return status;
 }
 
 weft_status weft_control_finish(weft_communicator *communicator, int code, MPI_Request *request)
 {
-    return finish(communicator, code, request, MPI_ANY_SOURCE);
+    return finish(communicator, code, request, MPI_ANY_SOURCE, 1);
 }
 
 static weft_status trade_mail(weft_communicator *communicator, trade how, const void *out, void *in)
@@ -90,9 +93,9 @@ static weft_status trade_mail(weft_communicator *communicator, trade how, const 
     if (code == MPI_SUCCESS)
         code = MPI_Isend(communicator->outbox, how.bytes, MPI_BYTE, how.to, how.tag,
                          communicator->comm, &send);
-    weft_status status = finish(communicator, code, &receive, how.from);
+    weft_status status = finish(communicator, code, &receive, how.from, how.timeouts);
     if (status == WEFT_SUCCESS)
-        status = finish(communicator, code, &send, how.to);
+        status = finish(communicator, code, &send, how.to, how.timeouts);
     if (receive != MPI_REQUEST_NULL) {
         MPI_Cancel(&receive);
         MPI_Request_free(&receive);
@@ -104,6 +107,17 @@ static weft_status trade_mail(weft_communicator *communicator, trade how, const 
     return status;
 }
 
+/* A timeout may only be the effect of the other failure. Of two alike, the lower rank's counts. */
+static bool explains_more(const weft_failure *one, int rank, const weft_failure *other,
+                          int other_rank)
+{
+    if (one->status == WEFT_SUCCESS || other->status == WEFT_SUCCESS)
+        return one->status != WEFT_SUCCESS;
+    if ((one->status == WEFT_ERROR_TIMEOUT) != (other->status == WEFT_ERROR_TIMEOUT))
+        return other->status == WEFT_ERROR_TIMEOUT;
+    return rank < other_rank;
+}
+
 weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_status status,
                               const void *mine, void *theirs, size_t bytes)
 {
@@ -113,11 +127,12 @@ weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_st
     if (bytes)
         memcpy(out.payload, mine, bytes);
     weft_inquest_meet(communicator, peer);
-    WEFT_TRY(
-        trade_mail(communicator, (trade){peer, peer, WEFT_CONTROL_TAG, sizeof out}, &out, &in));
+    /* A peer may first have to wait out a trial transfer that this rank's failure has cut short. */
+    trade how = {peer, peer, WEFT_CONTROL_TAG, sizeof out, status == WEFT_SUCCESS ? 1 : 3};
+    WEFT_TRY(trade_mail(communicator, how, &out, &in));
 
-    if (in.failure.status == WEFT_SUCCESS || communicator->info.rank < peer)
-        WEFT_TRY(weft_failure_raise(&out.failure));
+    if (explains_more(&out.failure, communicator->info.rank, &in.failure, peer))
+        return weft_failure_raise(&out.failure);
     if (in.failure.status != WEFT_SUCCESS)
         return WEFT_FAIL(in.failure.status, "rank %d: %s", peer, in.failure.message);
     if (in.bytes != bytes)
@@ -129,8 +144,7 @@ weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_st
 
 static void merge(tally *ours, const tally *theirs)
 {
-    if (theirs->failure.status != WEFT_SUCCESS &&
-        (ours->failure.status == WEFT_SUCCESS || theirs->rank < ours->rank)) {
+    if (explains_more(&theirs->failure, theirs->rank, &ours->failure, ours->rank)) {
         ours->failure = theirs->failure;
         ours->rank = theirs->rank;
     }
@@ -151,7 +165,7 @@ weft_status weft_control_vote(weft_communicator *communicator, weft_status statu
     for (int64_t distance = 1; distance < count; distance *= 2) {
         tally theirs;
         trade how = {(int)((rank + distance) % count), (int)((rank + count - distance) % count),
-                     WEFT_VOTE_TAG, sizeof ours};
+                     WEFT_VOTE_TAG, sizeof ours, 1};
         WEFT_TRY(trade_mail(communicator, how, &ours, &theirs));
         merge(&ours, &theirs);
     }

@@ -195,6 +195,12 @@ static weft_status complete(const group *some, bool once, bool *done)
     engine->waiters++;
     weft_status status = raise_alarms(some, drive(some, once, done));
     engine->waiters--;
+    /* One link's failure makes the others time out, so it comes first. */
+    for (size_t i = 0; i < some->count; i++) {
+        weft_status own = weft_alarm_peek(some->links[i]->request.alarm);
+        if (own != WEFT_SUCCESS && own != WEFT_ERROR_TIMEOUT)
+            return own;
+    }
     for (size_t i = 0; i < some->count; i++)
         WEFT_TRY(weft_alarm_check(some->links[i]->request.alarm));
     return status;
