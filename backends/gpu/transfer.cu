@@ -254,9 +254,10 @@ __device__ void run_workers(const task *tasks, uint32_t count, uint32_t stride,
 }
 
 template <uint32_t CAPACITY>
-__global__ void __launch_bounds__(THREADS, 3)
-    transfer(const GPU_GRID_CONSTANT task_list<CAPACITY> list)
+__global__ void GPU_LAUNCH_BOUNDS(THREADS, 3)
+    transfer(const GPU_GRID_CONSTANT task_list<CAPACITY> argument)
 {
+    const task_list<CAPACITY> &list = gpu_in_place(argument);
     gpu_await_earlier_kernel();
     if (blockIdx.x < list.resident) {
         uint32_t count = (list.workers - blockIdx.x + list.resident - 1) / list.resident;

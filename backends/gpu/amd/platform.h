@@ -16,8 +16,17 @@ inline gpu_error gpu_switch_device(int ordinal, int *previous)
 }
 
 #ifdef __HIP__
-/* The compiler reads an argument in place wherever nothing writes to it. */
 #define GPU_GRID_CONSTANT
+
+/* The compiler would give every thread a copy, in scratch memory. */
+template <typename Argument> __device__ const Argument &gpu_in_place(const Argument &)
+{
+    return *(const Argument *)__builtin_amdgcn_kernarg_segment_ptr();
+}
+
+/* Here the bound counts wavefronts on each of a compute unit's four SIMD units. */
+#define GPU_LAUNCH_BOUNDS(threads, blocks)                                                         \
+    __launch_bounds__(threads, ((threads) * (blocks) + 255) / 256)
 
 /* The wall clock ticks at a fixed rate, unlike clock64: 25 MHz up to MI200, then 100 MHz. */
 __device__ inline unsigned long long gpu_nanoseconds()

@@ -56,6 +56,15 @@ inline gpu_error gpu_switch_device(int ordinal, int *previous)
 /* Marks a kernel argument that is read in place, through pointers too. */
 #define GPU_GRID_CONSTANT __grid_constant__
 
+/* A kernel's only argument, for a kernel that reads it through a pointer that varies. */
+template <typename Argument> __device__ const Argument &gpu_in_place(const Argument &argument)
+{
+    return argument;
+}
+
+/* Leaves registers for that many blocks on a multiprocessor. */
+#define GPU_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+
 /* Nanoseconds on a clock that all of the device shares. It may tick as rarely as every 1 us. */
 __device__ inline unsigned long long gpu_nanoseconds()
 {

@@ -194,7 +194,7 @@ template <typename T, int COLUMNS> struct gather_tile {
 };
 
 template <typename T, int COLUMNS>
-static __global__ void __launch_bounds__(THREADS, sizeof(sum_of<T>) * COLUMNS > 128 ? 3 : 4)
+static __global__ void GPU_LAUNCH_BOUNDS(THREADS, sizeof(sum_of<T>) * COLUMNS > 128 ? 3 : 4)
     gather_tiles(const GPU_GRID_CONSTANT loop_groups loops,
                  const GPU_GRID_CONSTANT gather_operands<T> with,
                  const GPU_GRID_CONSTANT gather_plan plan)
