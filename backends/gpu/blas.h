@@ -52,12 +52,8 @@ class blas_library
   public:
     blas_library()
     {
-        if (!BLAS_FITS_RUNTIME) {
-            failure = BLAS_NAME " needs a newer runtime than the one that weft was built for";
-            return;
-        }
         /* The plugin's run path names the toolkit that it was built with. */
-        file = dlopen(BLAS_FILE, RTLD_NOW | RTLD_LOCAL);
+        file = BLAS_FITS_RUNTIME ? dlopen(BLAS_FILE, RTLD_NOW | RTLD_LOCAL) : nullptr;
         find(create, BLAS_SYMBOLS.create);
         find(destroy, BLAS_SYMBOLS.destroy);
         find(set_stream, BLAS_SYMBOLS.set_stream);
@@ -104,7 +100,8 @@ class blas_library
         void *found = file ? dlsym(file, name) : nullptr;
         memcpy(static_cast<void *>(&function), static_cast<void *>(&found), sizeof found);
         if (!found)
-            failure = BLAS_NAME " (" BLAS_FILE ") can't be loaded";
+            failure = BLAS_FITS_RUNTIME ? BLAS_NAME " (" BLAS_FILE ") can't be loaded"
+                                        : BLAS_NAME " needs a build with a newer runtime";
     }
 
     void *file = nullptr;

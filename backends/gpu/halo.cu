@@ -130,7 +130,7 @@ __device__ void count_tile(const weft_box_segment &segment, uint64_t sequence)
 __global__ void GPU_LAUNCH_BOUNDS(THREADS, 4)
     move_boxes(const GPU_GRID_CONSTANT weft_box_launch argument)
 {
-    const weft_box_launch &launch = gpu_in_place(argument);
+    const weft_box_launch &launch = gpu_in_place(&argument);
     __shared__ weft_box_segment segment;
     __shared__ uint64_t sequence;
     for (uint32_t tile = blockIdx.x; tile < launch.tile_count; tile += gridDim.x) {

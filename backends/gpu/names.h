@@ -49,7 +49,7 @@ class device_scope
   public:
     explicit device_scope(int ordinal)
     {
-        error = GPU(GetDevice)(&previous);
+        error = ordinal < 0 ? GPU(ErrorInvalidDevice) : GPU(GetDevice)(&previous);
         if (error == GPU(Success) && previous != ordinal) {
             error = gpu_switch_device(ordinal, &previous);
             switched = error == GPU(Success);

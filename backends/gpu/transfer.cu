@@ -257,7 +257,7 @@ template <uint32_t CAPACITY>
 __global__ void GPU_LAUNCH_BOUNDS(THREADS, 3)
     transfer(const GPU_GRID_CONSTANT task_list<CAPACITY> argument)
 {
-    const task_list<CAPACITY> &list = gpu_in_place(argument);
+    const task_list<CAPACITY> &list = gpu_in_place(&argument);
     gpu_await_earlier_kernel();
     if (blockIdx.x < list.resident) {
         uint32_t count = (list.workers - blockIdx.x + list.resident - 1) / list.resident;

@@ -19,7 +19,7 @@ inline gpu_error gpu_switch_device(int ordinal, int *previous)
 #define GPU_GRID_CONSTANT
 
 /* The compiler would give every thread a copy, in scratch memory. */
-template <typename Argument> __device__ const Argument &gpu_in_place(const Argument &)
+template <typename Argument> __device__ const Argument &gpu_in_place(const Argument *)
 {
     return *(const Argument *)__builtin_amdgcn_kernarg_segment_ptr();
 }

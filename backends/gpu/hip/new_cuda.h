@@ -8,9 +8,9 @@
 #pragma GCC system_header
 
 #include <cuda.h>
-#include <cuda_runtime.h>
 #include <cuda_fp16.h>
 #include <cuda_profiler_api.h>
+#include <cuda_runtime.h>
 
 template <class T, int D, enum cudaTextureReadMode M> struct texture;
 #define cudaBindTexture(...) cudaErrorNotSupported

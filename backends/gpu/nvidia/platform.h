@@ -57,9 +57,9 @@ inline gpu_error gpu_switch_device(int ordinal, int *previous)
 #define GPU_GRID_CONSTANT __grid_constant__
 
 /* A kernel's only argument, for a kernel that reads it through a pointer that varies. */
-template <typename Argument> __device__ const Argument &gpu_in_place(const Argument &argument)
+template <typename Argument> __device__ const Argument &gpu_in_place(const Argument *argument)
 {
-    return argument;
+    return *argument;
 }
 
 /* Leaves registers for that many blocks on a multiprocessor. */
