@@ -2,10 +2,14 @@
 
 import unittest
 
-from weft_command import main, refusal, results
+from weft_command import LACKING, main, refusal, results
 
 CLASSIC = ["all-to-all", "linear", "per-gpu", "sw-kernel"]
 METHODS = [*CLASSIC, "auto", "replay", "limit", "replay-limit"]
+
+
+def expected(method, status="ok"):
+    return "skipped" if method in LACKING else status
 
 
 def sync(*arguments, **options):
@@ -16,13 +20,16 @@ class Sync(unittest.TestCase):
     def assert_all_right(self, rows, streams):
         self.assertEqual(
             [(row["params"]["streams"], row["method"], row["status"]) for row in rows],
-            [(count, method, "ok") for count in streams for method in METHODS],
+            [(count, method, expected(method)) for count in streams for method in METHODS],
         )
 
     def test_a_count_sweeps_from_one(self):
         rows = sync("--streams", 3)
         self.assert_all_right(rows, [1, 2, 3])
         for row in rows:
+            if row["method"] in LACKING:
+                self.assertRegex(row["reason"], "no polling kernel|can't record")
+                continue
             self.assertGreater(row["seconds"]["median"], 0)
             self.assertGreater(row["host_seconds"]["median"], 0)
             if row["method"] in CLASSIC:
@@ -39,13 +46,15 @@ class Sync(unittest.TestCase):
 
     def test_many_rounds_go_in_bounded_batches(self):
         for row in sync("--streams", "4:4", "--syncs", 1001, "--method", "auto,replay"):
-            self.assertEqual(row["status"], "ok")
-            self.assertLess(row["batch"], 200)
+            self.assertEqual(row["status"], expected(row["method"]))
+            if row["status"] == "ok":
+                self.assertLess(row["batch"], 200)
 
     def test_planted_faults_are_found(self):
         for fault in ("wrong", "nan", "cancel"):
             rows = sync("--streams", "2:2", "--plant", fault, expect=1)
-            self.assertEqual([row["status"] for row in rows], ["wrong"] * len(METHODS))
+            statuses = [expected(method, "wrong") for method in METHODS]
+            self.assertEqual([row["status"] for row in rows], statuses)
 
     def test_bad_usage_is_refused(self):
         for arguments, cause in (

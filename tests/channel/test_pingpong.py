@@ -22,7 +22,8 @@ class PingPong(unittest.TestCase):
                     for row in rows
                     if row["params"]["memory"] == "device"
                 }
-                self.assertEqual((issues["ipc"], issues["naive-staged"]), (issue, "blocking"))
+                self.assertEqual(issues["naive-staged"], "blocking")
+                self.assertEqual(issues.get("ipc"), None if "ipc" in weft.LACKING else issue)
                 self.assertTrue(any("fastest path for device" in n for n in report["notes"]))
 
     def test_increment_shows_the_round_trip_and_other_ranks_idle(self):

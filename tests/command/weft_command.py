@@ -10,6 +10,8 @@ PROGRAM = os.environ["WEFT_TEST_PROGRAM"]
 BACKEND = os.environ["WEFT_TEST_BACKEND"]
 MPIEXEC = os.environ["WEFT_TEST_MPIEXEC"]
 SKIPPED = 77
+# The methods that need what the back end lacks. Any other that is skipped fails its test.
+LACKING = {"sw-kernel", "replay", "replay-limit", "ipc", "ipc-host"} if BACKEND == "sycl" else set()
 
 
 def execute(words, expect=0, environment=None, timeout=240):

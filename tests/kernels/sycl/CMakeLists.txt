@@ -14,3 +14,8 @@ endforeach()
 
 weft_add_command_test(loading test_loading.py BACKENDS sycl
   ENVIRONMENT WEFT_TEST_OLD_LIBSTDCXX=${WEFT_SYSTEM_LIBSTDCXX})
+
+# Any MPI can take the CPU device's memory, so this runs the path for a GPU-aware one.
+weft_add_test(sycl.halo-property.gpu-aware RANKS 2 LABELS sycl
+  ENVIRONMENT ONEAPI_DEVICE_SELECTOR=opencl:cpu WEFT_GPU_AWARE_MPI=1 WEFT_RANKS_PER_NODE=1
+  COMMAND $<TARGET_FILE:weft-conformance> sycl halo-property)
