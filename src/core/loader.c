@@ -3,6 +3,7 @@
 #include "core/error.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -18,17 +19,6 @@ enum { GPU_BACKEND_COUNT = sizeof GPU_BACKENDS / sizeof *GPU_BACKENDS };
 static const char CXX_LIBRARY[] = "libstdc++.so.6";
 
 static char library_directory[PATH_MAX];
-
-/* Runs at load time: the loader's name for this library can be relative to the directory that the
- * process started in. */
-__attribute__((constructor)) static void find_library_directory(void)
-{
-    Dl_info library;
-    if (dladdr(library_directory, &library) && realpath(library.dli_fname, library_directory))
-        *strrchr(library_directory, '/') = '\0';
-    else
-        library_directory[0] = '\0';
-}
 
 static weft_status find_file(const char *directory, const char *file, char path[PATH_MAX])
 {
@@ -138,6 +128,19 @@ static const char *load_cxx_library(const char *directory, char wanted[PATH_MAX]
     if (dlinfo(loaded, RTLD_DI_LINKMAP, (void *)&map) || !realpath(map->l_name, path))
         return NULL;
     return strcmp(path, wanted) != 0 ? map->l_name : NULL;
+}
+
+/* Runs at load time: the loader's name for this library can be relative to the directory that the
+ * process started in, and MPI_Init may bring in the system's libstdc++. */
+__attribute__((constructor)) static void find_library_directory(void)
+{
+    Dl_info library;
+    char path[PATH_MAX];
+    if (!dladdr(library_directory, &library) || !realpath(library.dli_fname, path))
+        return;
+    snprintf(library_directory, sizeof library_directory, "%s", dirname(path));
+    load_cxx_library(NULL, path);
+    weft_error_format("%s", ""); /* a link that is not there is no failure */
 }
 
 static weft_status open_plugin(const char *name, const char *directory, bool needs_gpu,

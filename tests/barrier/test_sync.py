@@ -8,8 +8,9 @@ CLASSIC = ["all-to-all", "linear", "per-gpu", "sw-kernel"]
 METHODS = [*CLASSIC, "auto", "replay", "limit", "replay-limit"]
 
 
-def expected(method, status="ok"):
-    return "skipped" if method in LACKING else status
+def expected(method, status="ok", devices=1):
+    """On one device, sw-kernel has nothing to poll for."""
+    return "skipped" if method in LACKING and (devices > 1 or method != "sw-kernel") else status
 
 
 def sync(*arguments, **options):
@@ -17,18 +18,18 @@ def sync(*arguments, **options):
 
 
 class Sync(unittest.TestCase):
-    def assert_all_right(self, rows, streams):
+    def assert_all_right(self, rows, streams, devices=1):
         self.assertEqual(
             [(row["params"]["streams"], row["method"], row["status"]) for row in rows],
-            [(count, method, expected(method)) for count in streams for method in METHODS],
+            [(count, name, expected(name, "ok", devices)) for count in streams for name in METHODS],
         )
 
     def test_a_count_sweeps_from_one(self):
         rows = sync("--streams", 3)
         self.assert_all_right(rows, [1, 2, 3])
         for row in rows:
-            if row["method"] in LACKING:
-                self.assertRegex(row["reason"], "no polling kernel|can't record")
+            if row["status"] == "skipped":
+                self.assertIn("can't record", row["reason"])
                 continue
             self.assertGreater(row["seconds"]["median"], 0)
             self.assertGreater(row["host_seconds"]["median"], 0)
@@ -36,12 +37,12 @@ class Sync(unittest.TestCase):
                 self.assertEqual(row["algorithm"], row["method"])
 
     def test_lists_and_ranges_on_several_devices(self):
-        self.assert_all_right(sync("--streams", "1,2:4:2", "--devices", "0,0,0"), [1, 2, 4])
+        self.assert_all_right(sync("--streams", "1,2:4:2", "--devices", "0,0,0"), [1, 2, 4], 3)
 
     def test_inner_timing_and_no_work(self):
         for key, value in (("timing", "inner"), ("work", "none")):
             rows = sync("--streams", "1,4", "--devices", "0,0", f"--{key}", value)
-            self.assert_all_right(rows, [1, 4])
+            self.assert_all_right(rows, [1, 4], 2)
             self.assertEqual({row["params"][key] for row in rows}, {value})
 
     def test_many_rounds_go_in_bounded_batches(self):

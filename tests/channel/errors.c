@@ -58,8 +58,9 @@ static void bad_calls_change_nothing(void **state)
     } else {
         assert_fails(weft_channel_send(channel, NULL, NULL), invalid, "NULL");
         assert_fails(weft_channel_send(channel, host.data, NULL), invalid, "is host memory");
-        assert_fails(weft_channel_send(channel, (char *)data.data + 1, NULL), invalid,
-                     "ends after 511");
+        if (test_has(TEST_SHARING)) /* only such back ends know where an allocation ends */
+            assert_fails(weft_channel_send(channel, (char *)data.data + 1, NULL), invalid,
+                         "ends after 511");
     }
     assert_fails(weft_channel_group(2, (weft_channel *[]){channel, channel},
                                     (void *[]){data.data, data.data}, NULL),
