@@ -51,7 +51,9 @@ std::vector<sycl::device> choose_devices()
             chosen.push_back(device);
     }
     if (chosen.empty())
-        throw refusal(WEFT_ERROR_BACKEND, "SYCL shows none with USM and double precision");
+        throw refusal(WEFT_ERROR_BACKEND,
+                      "SYCL shows none with USM and double precision (for an OpenCL driver outside "
+                      "/etc, set OCL_ICD_VENDORS to the folder of its .icd file)");
     return chosen;
 }
 

@@ -92,7 +92,20 @@ template <typename Sum> Sum product_plus(Sum a, Sum b, Sum c)
         return sycl::fma(a, b, c);
 }
 
-using bfloat16 = sycl::ext::oneapi::bfloat16;
+/* DPC++ has a bfloat16, but kernels that use it crash the persistent kernel cache of 2025.3. */
+inline float from_bf16(uint16_t bits)
+{
+    return sycl::bit_cast<float>(uint32_t{bits} << 16);
+}
+
+/* Rounds to nearest, ties to even. */
+inline uint16_t to_bf16(float value)
+{
+    auto bits = sycl::bit_cast<uint32_t>(value);
+    bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+    return static_cast<uint16_t>((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >>
+                                 16);
+}
 
 /* An array that is read as Sum. Its type matters only for floats, which may be stored as halves. */
 template <typename Sum> struct input {
@@ -106,7 +119,7 @@ template <typename Sum> struct input {
             if (type == WEFT_F16)
                 return static_cast<const sycl::half *>(data)[offset];
             if (type == WEFT_BF16)
-                return static_cast<const bfloat16 *>(data)[offset];
+                return from_bf16(static_cast<const uint16_t *>(data)[offset]);
         }
         Sum value = static_cast<const Sum *>(data)[offset];
         if constexpr (is_complex<Sum>)
@@ -143,7 +156,7 @@ template <typename Sum> struct output {
         if (addend.type == WEFT_F16)
             static_cast<sycl::half *>(data)[offset] = value;
         else if (addend.type == WEFT_BF16)
-            static_cast<bfloat16 *>(data)[offset] = value;
+            static_cast<uint16_t *>(data)[offset] = to_bf16(value);
         else
             static_cast<float *>(data)[offset] = value;
     }
