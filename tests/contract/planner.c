@@ -1,6 +1,6 @@
 /* The planner alone: traffic, workspace and routes, at sizes that no test could run. */
 #include "conformance/cmocka_all.h"
-#include "contract/schedule.h"
+#include "contract/parcel.h"
 
 static const uint64_t MIB = 1 << 20;
 static const weft_tensor_traits GPU = {.blas_rate = 25e12,
@@ -57,31 +57,34 @@ static void play(const weft_plan *plan, const weft_schedule *schedule, int opera
     free(held);
 }
 
-static outcome plan_scene(scene given)
+static void make_plan(const scene *given, weft_plan *plan)
 {
-    weft_plan plan = {.terms = {.worker_count = given.workers,
-                                .homes = calloc((size_t)given.workers, sizeof(int)),
-                                .workspace_limit = given.limit ? given.limit : MIB << 20,
-                                .method = given.method,
-                                .traits = GPU}};
-    for (int worker = 0; worker < given.workers; worker++)
-        plan.terms.homes[worker] = worker;
+    *plan = (weft_plan){.terms = {.worker_count = given->workers,
+                                  .workspace_limit = given->limit ? given->limit : MIB << 20,
+                                  .method = given->method,
+                                  .traits = GPU}};
     weft_tensor *tensors[WEFT_OPERANDS];
     for (int operand = 0; operand < WEFT_OPERANDS; operand++)
-        assert_ok(weft_tensor_build(&given.layouts[operand], given.workers, &tensors[operand]));
+        assert_ok(weft_tensor_build(&given->layouts[operand], given->workers, &tensors[operand]));
     assert_ok(
-        weft_problem_bind(&plan.problem, given.equation, (const weft_tensor *const *)tensors));
-    assert_ok(weft_plan_make(&plan));
+        weft_problem_bind(&plan->problem, given->equation, (const weft_tensor *const *)tensors));
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
+        weft_tensor_destroy(tensors[operand]);
+    assert_ok(weft_plan_make(plan));
+}
+
+static outcome plan_scene(scene given)
+{
+    weft_plan plan;
+    make_plan(&given, &plan);
     weft_schedule schedule = {0};
     assert_ok(weft_schedule_make(&plan, given.worker, &schedule));
     weft_schedule_route(&plan, &schedule);
     outcome seen = {.steps = schedule.step_count,
                     .workspace = schedule.workspace_bytes,
                     .route = schedule.steps[0].route};
-    for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+    for (int operand = 0; operand < WEFT_OPERANDS; operand++)
         play(&plan, &schedule, operand, &seen);
-        weft_tensor_destroy(tensors[operand]);
-    }
     assert_true(seen.workspace <= plan.terms.workspace_limit);
     weft_schedule_release(&schedule);
     weft_plan_release(&plan);
@@ -121,6 +124,36 @@ static void one_of_4096_workers_moves_what_summa_does(void **state)
     assert_int_equal(seen.moved[WEFT_A], (int64_t)SHARE * (SIDE - SHARE));
     assert_int_equal(seen.moved[WEFT_B], (int64_t)SHARE * (SIDE - SHARE));
     assert_int_equal(seen.moved[WEFT_D], 0);
+}
+
+/* Otherwise an owner would feed a whole row of ranks in one round, and hold up their products. */
+static void each_round_a_rank_sends_one_block_of_each_input(void **state)
+{
+    (void)state;
+    enum { GRID = 8, RANKS = GRID * GRID, PANELS = 4 };
+    weft_tensor_layout layout = SQUARE(65536, 64, GRID);
+    layout.rank_count = RANKS;
+    scene given = product_of(layout, RANKS);
+    weft_plan plan;
+    make_plan(&given, &plan);
+    assert_int_equal(plan.tiling.sum_tiles, GRID * PANELS);
+    for (int rank = 0; rank < RANKS; rank++) {
+        weft_manifest manifest = {0};
+        int sent[GRID * PANELS][2] = {{0}};
+        assert_ok(weft_manifest_make(&plan, rank, &manifest));
+        assert_int_equal(manifest.count, 4 * (GRID - 1) * PANELS);
+        for (const weft_parcel *at = manifest.parcels; at < manifest.parcels + manifest.count; at++)
+            if (at->sender == rank)
+                assert_int_equal(sent[at->round][at->operand]++, 0);
+        free(manifest.parcels);
+    }
+    weft_plan_release(&plan);
+}
+
+static void ragged_blocks_add_no_tiles(void **state)
+{
+    (void)state;
+    assert_int_equal(plan_scene(product_of((weft_tensor_layout)SQUARE(1000, 64, 2), 1)).steps, 8);
 }
 
 static void more_workspace_saves_traffic(void **state)
@@ -191,6 +224,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_of_4096_workers_moves_what_summa_does),
+        cmocka_unit_test(each_round_a_rank_sends_one_block_of_each_input),
+        cmocka_unit_test(ragged_blocks_add_no_tiles),
         cmocka_unit_test(more_workspace_saves_traffic),
         cmocka_unit_test(split_prepares_each_block_once),
         cmocka_unit_test(blocks_that_do_not_match_move_once_an_owner),

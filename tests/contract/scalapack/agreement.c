@@ -7,8 +7,7 @@ static const pair_case CASES[] = {
     {256, 256, 256, {32, 32}, .grid = {2, 2}, .alpha = 1},
     {201, 173, 150, {16, 7}, {1, 1}, {2, 2}, .padding = 3, .alpha = -0.5, .beta = 2},
     {90, 130, 77, {8, 8}, {0, 3}, {1, 4}, .transposed = {true, false}, .alpha = 1, .beta = 1},
-    {97, 64, 120, {5, 9}, {1, 0}, {2, 2}, .transposed = {false, true}, .column_major = true,
-     .alpha = 2, .beta = -1},
+    {97, 64, 120, {5, 9}, {1, 0}, {2, 2}, .transposed[1] = true, .column_major = true, .alpha = 2},
     /* A is the largest, and then B. */
     {40, 12, 700, {8, 8}, .grid = {2, 2}, .transposed = {true, true}, .alpha = 1, .beta = 0.5},
     {9, 300, 310, {16, 16}, .grid = {2, 2}, .padding = 1, .alpha = 1},

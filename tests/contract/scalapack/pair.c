@@ -90,15 +90,15 @@ void pair_open(pair *both, const pair_case *given)
     weft_communicator_info info = WEFT_INIT(weft_communicator_info);
     check(weft_communicator_get_info(both->communicator, &info));
     srand48(info.rank);
-    const int sides[PAIR_MATRICES][2] = {{given->rows, given->depth},
-                                         {given->depth, given->columns},
-                                         {given->rows, given->columns}};
+    const int sides[PAIR_MATRICES][2] = {
+        {given->rows, given->depth}, {given->depth, given->columns}, {given->rows, given->columns}};
     for (int which = 0; which < PAIR_MATRICES; which++) {
         bool turned = which != PAIR_C && given->transposed[which];
         open_matrix(both, which, sides[which][turned], sides[which][!turned], info.rank_count);
     }
     const pair_matrix *of = both->matrices;
-    both->d = memcpy(allocate(of[PAIR_C].count), of[PAIR_C].local, of[PAIR_C].count * sizeof(double));
+    both->d =
+        memcpy(allocate(of[PAIR_C].count), of[PAIR_C].local, of[PAIR_C].count * sizeof(double));
     char equation[16];
     snprintf(equation, sizeof equation, "%s,%s->ij", given->transposed[PAIR_A] ? "ki" : "ik",
              given->transposed[PAIR_B] ? "jk" : "kj");
