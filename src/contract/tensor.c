@@ -78,7 +78,8 @@ static weft_status measure(weft_tensor *tensor)
         if (last >= WEFT_MAX_ELEMENTS)
             return too_large();
     }
-    tensor->bytes = (uint64_t)(last + 1) * weft_type_bytes(tensor->type);
+    tensor->elements = last + 1;
+    tensor->bytes = (uint64_t)tensor->elements * weft_type_bytes(tensor->type);
     return WEFT_SUCCESS;
 }
 
@@ -153,7 +154,7 @@ static weft_status line_up_owners(weft_tensor *tensor)
         return WEFT_FAIL_MEMORY();
     bool fits = true;
     for (int i = 0; i < tensor->owner_count; i++) {
-        int64_t elements = (int64_t)(tensor->bytes / weft_type_bytes(tensor->type));
+        int64_t elements = tensor->elements;
         tensor->owners[tensor->owner_count + i] = held[tensor->owners[i]]++;
         fits = fits && weft_grow_within(&elements, held[tensor->owners[i]], WEFT_MAX_ELEMENTS);
     }
@@ -231,7 +232,8 @@ uint64_t weft_tensor_rank_bytes(const weft_tensor *tensor, int rank)
 {
     for (int owner = tensor && tensor->rank_count ? tensor->owner_count : 0; owner-- > 0;)
         if (tensor->owners[owner] == rank)
-            return weft_owner_start(tensor, owner) + tensor->bytes;
+            return (uint64_t)(weft_owner_start(tensor, owner) + tensor->elements) *
+                   weft_type_bytes(tensor->type);
     return 0;
 }
 
@@ -254,7 +256,7 @@ weft_status weft_tensor_locate(const weft_tensor *tensor, const int64_t *index, 
         at += weft_axis_offset(axis, index[mode]);
     }
     *owner = found;
-    *offset = at + (int64_t)(weft_owner_start(tensor, found) / weft_type_bytes(tensor->type));
+    *offset = at + weft_owner_start(tensor, found);
     return WEFT_SUCCESS;
 }
 

@@ -19,6 +19,7 @@ struct weft_tensor {
     weft_type type;
     int mode_count;
     weft_axis axes[WEFT_MAX_MODES];
+    int64_t elements; /* that any one owner spans */
     uint64_t bytes;
     int rank_count; /* 0 unless the owners are ranks */
     bool on_host;
@@ -33,10 +34,10 @@ typedef struct weft_address {
     int64_t offset;
 } weft_address;
 
-/* Where an owner's memory starts in its rank's, in bytes. */
-static inline uint64_t weft_owner_start(const weft_tensor *tensor, int owner)
+/* Where an owner's memory starts in its rank's, in elements. */
+static inline int64_t weft_owner_start(const weft_tensor *tensor, int owner)
 {
-    return (uint64_t)tensor->owners[tensor->owner_count + owner] * tensor->bytes;
+    return tensor->owners[tensor->owner_count + owner] * tensor->elements;
 }
 
 /* `pointers` has one entry for each owner or, if those are ranks, one for this rank. */
@@ -44,8 +45,8 @@ static inline char *weft_tensor_memory(const weft_tensor *tensor, void *const *p
                                        weft_address address)
 {
     return (char *)pointers[tensor->rank_count ? 0 : address.owner] +
-           weft_owner_start(tensor, address.owner) +
-           (size_t)address.offset * weft_type_bytes(tensor->type);
+           (size_t)(weft_owner_start(tensor, address.owner) + address.offset) *
+               weft_type_bytes(tensor->type);
 }
 
 /* What an index adds to the owner's number, and to the offset in that owner's memory. */
