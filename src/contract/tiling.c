@@ -116,8 +116,8 @@ static void adopt_spans(weft_cut *cut, weft_span *spans, int64_t count)
             cut->largest = span->length * span->count;
 }
 
-/* The length of the label's blocks if they can be joined, else 0. */
-static int64_t joinable_block(const weft_problem *problem, int label)
+/* One of the label's modes if their blocks can be joined, else NULL. */
+static const weft_axis *joinable_axis(const weft_problem *problem, int label)
 {
     const weft_axis *first = NULL;
     for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
@@ -129,22 +129,21 @@ static int64_t joinable_block(const weft_problem *problem, int label)
             first = first ? first : axis;
             if (!weft_axes_deal_alike(axis, first) ||
                 axis->block_stride != axis->block * axis->element_stride)
-                return 0;
+                return NULL;
         }
     }
-    return first ? first->block : 0;
+    return first;
 }
 
 /* Gives each owner one span, a ragged last block included. Returns their number. */
-static int64_t join_runs(const weft_cut *cut, weft_span *spans, int64_t count)
+static int64_t join_runs(const weft_axis *axis, weft_span *spans, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
         spans[i] = (weft_span){spans[i].start, spans[i].length * spans[i].count, 1};
-    const weft_span *last = &spans[count - 1];
-    if (last->start < cut->period)
-        return count;
-    spans[last->start % cut->period / cut->joined_block].length += last->length;
-    return count - 1;
+    const weft_span *tail = &spans[axis->spread];
+    if (count > axis->spread)
+        spans[tail->start / axis->block % axis->spread].length += tail->length;
+    return axis->spread;
 }
 
 static weft_status begin_cut(const weft_problem *problem, int label, weft_cut *cut)
@@ -158,9 +157,10 @@ static weft_status begin_cut(const weft_problem *problem, int label, weft_cut *c
     if (!spans)
         return WEFT_FAIL_MEMORY();
     cut->period = common_period(&set, extent);
-    cut->joined_block = cut->period < extent ? joinable_block(problem, label) : 0;
+    const weft_axis *joined = cut->period < extent ? joinable_axis(problem, label) : NULL;
+    cut->joined_block = joined ? joined->block : 0;
     walk_period(&set, extent, count, spans);
-    adopt_spans(cut, spans, cut->joined_block ? join_runs(cut, spans, count) : count);
+    adopt_spans(cut, spans, joined ? join_runs(joined, spans, count) : count);
     return WEFT_SUCCESS;
 }
 

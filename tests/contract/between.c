@@ -2,6 +2,7 @@
  * results at large. */
 #include "ranks/rig.h"
 
+#include <stdio.h>
 #include <weft/rank_contract.h>
 
 enum { SIDE = 24, ELEMENTS = SIDE * SIDE };
@@ -48,7 +49,7 @@ static void expect_everywhere(const rig *with, const description *odd, weft_stat
     assert_fails(create(with, with->rank == 2 ? odd : &USUAL, &plan), status, text);
     assert_null(plan);
     char first[256] = "";
-    strncat(first, weft_error_message(), sizeof first - 1);
+    snprintf(first, sizeof first, "%s", weft_error_message());
     MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD);
     assert_string_equal(first, weft_error_message());
 }

@@ -79,7 +79,7 @@ typedef struct writer {
     const array *array;
     npy_array header;
     walk *walks; /* one a piece */
-    char *slab;
+    void *slab;
     bool *has_run;
 } writer;
 
@@ -93,7 +93,7 @@ static void fill_slab(const writer *with, int64_t first, int64_t count)
             float widened = from->type == WEFT_BF16 ? (float)array_part(from, at->offset) : 0;
             const void *own =
                 (const char *)from->data + (size_t)at->offset * weft_type_bytes(from->type);
-            memcpy(with->slab + (size_t)(at->position - first) * bytes,
+            memcpy((char *)with->slab + (size_t)(at->position - first) * bytes,
                    from->type == WEFT_BF16 ? &widened : own, bytes);
         }
     }

@@ -143,7 +143,7 @@ static weft_status describe(contract_bench *bench, const contract_settings *sett
     return check_plannable(bench);
 }
 
-static weft_status allocate(contract_bench *bench)
+static weft_status allocate(contract_bench *bench, const contract_settings *settings)
 {
     const shape *of = &bench->shape;
     weft_context *context = bench->session->context;
@@ -152,10 +152,10 @@ static weft_status allocate(contract_bench *bench)
     for (int which = 0; which < ARRAYS; which++) {
         if (shape_uses(of, which))
             TRY(array_create(of, which, &bench->arrays[which]));
-        if (shape_uses(of, which) && which != D && of->settings->paths[which])
+        if (shape_uses(of, which) && which != D && settings->paths[which])
             TRY(files_read(of, which, &bench->arrays[which]));
     }
-    if (of->settings->paths[D])
+    if (settings->paths[D])
         TRY(array_create(of, D, &bench->result));
     for (int i = 0; i < (of->rank_count ? 1 : weft_context_device_count(context)); i++)
         TRY(weft_stream_create(context, first_device + i, &bench->streams[i]));
@@ -212,7 +212,7 @@ static weft_status run_on_ranks(contract_bench *bench, const contract_settings *
     bench->shape.rank = session->place.rank;
     bench->shape.rank_count = session->place.rank_count;
     TRY(ranks_agree(MPI_COMM_WORLD, describe(bench, settings)));
-    TRY(ranks_agree(MPI_COMM_WORLD, allocate(bench)));
+    TRY(ranks_agree(MPI_COMM_WORLD, allocate(bench, settings)));
     TRY(weft_communicator_create(session->context, session->device, MPI_COMM_WORLD, NULL,
                                  &bench->communicator));
     return measure_methods(bench);
@@ -226,7 +226,7 @@ static weft_status run_alone(contract_bench *bench, const contract_settings *set
     TRY(describe(bench, settings));
     if (settings->plan_only)
         return forecast(bench, make_params(bench));
-    TRY(allocate(bench));
+    TRY(allocate(bench, settings));
     return measure_methods(bench);
 }
 
