@@ -31,9 +31,9 @@ static bool passes(int bits, bool as_tf32)
     settings.extents = (letter_values){true,
                                        {['i'] = true, ['j'] = true, ['k'] = true},
                                        {['i'] = SIDE, ['j'] = SIDE, ['k'] = STEPS}};
-    shape of = {0};
+    shape of = {.settings = &settings};
     array arrays[ARRAYS];
-    assert_ok(shape_resolve(&of, &settings, 1));
+    assert_ok(shape_resolve(&of, 1));
     for (int which = 0; which < ARRAYS; which++)
         assert_ok(array_create(&of, which, &arrays[which]));
     array_fill(&arrays[A], DATA_SIGNED, 1);

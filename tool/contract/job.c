@@ -136,7 +136,7 @@ static weft_status describe(contract_bench *bench, const contract_settings *sett
     weft_context *context = bench->session->context;
     if (settings->paths[D] && !bench->shape.rank)
         TRY(file_check_writable(settings->paths[D]));
-    TRY(shape_resolve(&bench->shape, settings, weft_context_device_count(context)));
+    TRY(shape_resolve(&bench->shape, weft_context_device_count(context)));
     TRY(placement_describe(context, &bench->shape, &bench->placed));
     if (!settings->plan_only)
         TRY(check_memory(bench));
@@ -240,6 +240,7 @@ static weft_status run(session *session, const void *given)
     if (!bench)
         return FAIL_MEMORY();
     bench->session = session;
+    bench->shape.settings = settings;
     weft_status status = (is_alone ? run_alone : run_on_ranks)(bench, settings);
     tear_down(bench);
     free(bench);

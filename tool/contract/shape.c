@@ -204,9 +204,9 @@ static weft_status check_factors(const shape *made)
     return WEFT_SUCCESS;
 }
 
-weft_status shape_resolve(shape *made, const contract_settings *settings, int device_count)
+weft_status shape_resolve(shape *made, int device_count)
 {
-    made->settings = settings;
+    const contract_settings *settings = made->settings;
     made->extents = settings->extents;
     if (shape_uses(made, C) && !settings->paths[C] && settings->paths[A] && settings->paths[B])
         return FAIL_USAGE("--beta is not 0, so C is needed: give --c");

@@ -23,8 +23,8 @@ typedef struct shape {
     weft_type type;
 } shape;
 
-/* Fills a shape that is zeroed but for its ranks. Release it even on failure. */
-weft_status shape_resolve(shape *made, const contract_settings *settings, int device_count);
+/* Fills a shape that is zeroed but for its ranks and settings. Release it even on failure. */
+weft_status shape_resolve(shape *made, int device_count);
 void shape_release(shape *made);
 
 /* C takes part only if beta is not zero. */
