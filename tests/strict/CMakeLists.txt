@@ -33,3 +33,18 @@ weft_add_unit_test(strict-checks checks/memory.c checks/order.c checks/rules.c c
 target_link_libraries(unit-strict-checks PRIVATE weft-strict MPI::MPI_C Threads::Threads)
 weft_add_unit_test(stream-limits limits.c)
 target_link_libraries(unit-stream-limits PRIVATE weft-strict)
+
+set(sweep COMMAND $<TARGET_FILE:weft-sweep>)
+weft_add_strict_test(sweep.one-process ${sweep} strict both *)
+foreach(family communicator channel rank-barrier halo rank-contraction rank-permutation)
+  weft_add_strict_test(sweep.${family} RANKS 2 ${sweep} strict both ${family}*)
+endforeach()
+# The CPU back end's own allocations.
+weft_add_test(cpu.sweep.one-process LABELS cpu ${sweep} cpu allocations *)
+
+foreach(slot pin recordings sharing coherent barrier junction transfer transfer-kernel await
+        blas-state gemm)
+  set(without ENVIRONMENT WEFT_STRICT_WITHOUT=${slot} ${sweep} strict none *)
+  weft_add_strict_test(without-${slot}.one-process ${without})
+  weft_add_strict_test(without-${slot}.ranks RANKS 2 ${without})
+endforeach()

@@ -121,10 +121,13 @@ outcome trial_run(const trial *asked)
         live_and_check(asked, &bench, &seen);
     else
         snprintf(seen.message, sizeof seen.message, "%s", weft_error_message());
+    /* A request that MPI won't cancel keeps its buffers until the context goes. */
+    bool mpi_keeps_memory = seen.status != WEFT_SUCCESS && bench.communicator && bench.communicator->littered;
     weft_communicator_destroy(bench.communicator);
     for (int i = 0; i < bench.stream_count; i++)
         insist(weft_stream_synchronize(bench.streams[i]));
-    check_holdings(&before_plan, "the plan leaked ", &seen);
+    if (!mpi_keeps_memory)
+        check_holdings(&before_plan, "the plan leaked ", &seen);
     workbench_close(&bench);
     weft_context_destroy(bench.context);
     check_holdings(&at_first, "the context leaked ", &seen);

@@ -40,5 +40,8 @@ const workload WORKLOADS[] = {
     {"halo.staged", &HALO, {DEVICE, .method = WEFT_PATH_STAGED}},
     {"halo.host", &HALO, {PAGEABLE}},
     {"halo.faces", &FACES, {DEVICE, .registered = true}},
+    {"rank-contraction.device", &RANK_CONTRACTION, {DEVICE}},
+    {"rank-contraction.host", &RANK_CONTRACTION, {PINNED}},
+    {"rank-permutation", &RANK_PERMUTATION, {DEVICE}},
     {NULL, NULL, {0}},
 };

@@ -29,6 +29,9 @@ bool output_is_input(const workbench *bench, int device, int64_t count, int rank
  */
 weft_status enqueue_and_wait(workbench *bench, weft_status (*enqueue)(workbench *bench));
 
+/* The inputs of all devices, or of all ranks, side by side. */
+weft_status make_matrix(const workbench *bench, weft_tensor **matrix);
+
 /* Comes before destroying a plan that the last function may have recorded. */
 void drop_recording(workbench *bench);
 
@@ -45,5 +48,6 @@ static inline int rank_along(const workbench *bench, int places)
 
 extern const primitive CONTEXT, BARRIER, PIPELINE_RUN, PIPELINE_ENQUEUE, CONTRACTION, PERMUTATION;
 extern const primitive COMMUNICATOR, CHANNEL, RANK_BARRIER, HALO, FACES;
+extern const primitive RANK_CONTRACTION, RANK_PERMUTATION;
 
 #endif

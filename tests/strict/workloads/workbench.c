@@ -38,6 +38,8 @@ workbench workbench_open(weft_context *context, const workload *load)
         MPI_Comm_rank(MPI_COMM_WORLD, &bench.rank);
         MPI_Comm_size(MPI_COMM_WORLD, &bench.rank_count);
         bench.device_count = 1;
+        bench.between_ranks = true;
+        insist(make_matrix(&bench, &bench.matrix));
     }
     bench.stream_count = load->form.streams ? load->form.streams : bench.device_count;
     for (int i = 0; i < bench.stream_count; i++)
@@ -54,6 +56,7 @@ workbench workbench_open(weft_context *context, const workload *load)
 
 void workbench_close(workbench *bench)
 {
+    weft_tensor_destroy(bench->matrix);
     for (int i = 0; i < bench->stream_count; i++) {
         insist(weft_stream_synchronize(bench->streams[i]));
         weft_stream_destroy(bench->streams[i]);

@@ -4,6 +4,7 @@
 #define WEFT_TESTS_WORKLOAD_H
 
 #include <weft/communicator.h>
+#include <weft/tensor.h>
 
 enum { BENCH_DEVICES = 3, BENCH_STREAMS = 12, BENCH_BYTES = 1 << 16 };
 
@@ -21,7 +22,9 @@ typedef struct workbench {
     workload_form form;
     weft_context *context;
     weft_communicator *communicator; /* on device 0; the caller's, for workloads between ranks */
+    bool between_ranks;
     int rank, rank_count;
+    weft_tensor *matrix; /* between ranks: the layout of an input, as a square matrix */
     int device_count, stream_count;
     weft_stream *streams[BENCH_STREAMS];
     /* For each device, BENCH_BYTES of doubles in the workload's kind of memory. */
