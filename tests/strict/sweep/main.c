@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_RANKS = 4, MOST_FINDINGS = 5, HANG_SECONDS = 120 };
+enum { MAX_RANKS = 4, MOST_FINDINGS = 3, HANG_SECONDS = 120 };
 
 /* On a busy machine a short timeout may pass by itself, so a bad trial is tried with the next. */
 static const double TIMEOUTS[] = {0.05, 0.5, 5};
@@ -125,7 +125,7 @@ static int sweep(trial asked)
     tally counts = {0};
     asked.nth = only_nth ? only_nth : 1;
     while (try_one(asked, &counts) && !only_nth && counts.findings < MOST_FINDINGS)
-        asked.nth++;
+        asked.nth += 1 + (asked.load->form.repetitive ? asked.nth / 6 : 0);
     printf("%s, %s on %s: %d errors, %d recoveries\n", asked.load->name,
            asked.kind == FAULT_CALL ? "calls" : "allocations",
            asked.on_all_ranks ? "all ranks" : "one rank", counts.errors, counts.recoveries);

@@ -24,7 +24,7 @@ const workload WORKLOADS[] = {
 
     {"communicator", &COMMUNICATOR, {PAGEABLE}},
     {"channel.auto", &CHANNEL, {DEVICE, .registered = true}},
-    {"channel.measured", &CHANNEL, {DEVICE, .time_sliced = true}},
+    {"channel.measured", &CHANNEL, {DEVICE, .time_sliced = true, .repetitive = true}},
     {"channel.recorded", &CHANNEL, {DEVICE, .recorded = true}},
     {"channel.ipc-host", &CHANNEL, {DEVICE, .method = WEFT_PATH_IPC_HOST}},
     {"channel.shm", &CHANNEL, {DEVICE, .method = WEFT_PATH_SHM, .without_stream = true}},

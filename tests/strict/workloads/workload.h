@@ -14,6 +14,7 @@ typedef struct workload_form {
     int streams;
     weft_memory_kind memory;
     bool recorded, registered, without_stream;
+    bool repetitive;  /* it makes the same calls thousands of times, so a sweep takes a sample */
     bool time_sliced; /* for the options of the communicator */
 } workload_form;
 
