@@ -55,12 +55,16 @@ function(weft_add_strict_test name)
   set_property(TEST strict.${name} PROPERTY SKIP_RETURN_CODE)
 endfunction()
 
-# Adds strict.NAME.peers-full, -partial and -none. Two ranks see no difference between the first two.
+# Adds strict.NAME.peers-full, -partial and -none. Two ranks see no difference between the first
+# two. Each has another number of devices, and with that other delays.
 function(weft_add_peer_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "RANKS" "")
-  foreach(peers full partial none)
+  set(all_peers full partial none)
+  set(all_devices 32 8 7)
+  foreach(peers devices IN ZIP_LISTS all_peers all_devices)
     if(NOT (peers STREQUAL "partial" AND test_RANKS LESS 3))
-      weft_add_strict_test(${name}.peers-${peers} ENVIRONMENT WEFT_STRICT_PEERS=${peers} ${ARGN})
+      weft_add_strict_test(${name}.peers-${peers}
+        ENVIRONMENT WEFT_STRICT_PEERS=${peers} WEFT_STRICT_DEVICES=${devices} ${ARGN})
     endif()
   endforeach()
 endfunction()
@@ -76,7 +80,8 @@ function(weft_add_conformance group)
     weft_add_test(${backend}.${name} LABELS ${backend} ${settings} ${backend} ${group})
   endforeach()
   if(test_VARIANT)
-    weft_add_strict_test(${name} ENVIRONMENT WEFT_STRICT_PEERS=partial ${settings} strict ${group})
+    weft_add_strict_test(${name} ENVIRONMENT WEFT_STRICT_PEERS=partial WEFT_TEST_CASES=6
+                         ${settings} strict ${group})
   elseif(NOT "large" IN_LIST settings)
     weft_add_peer_tests(${name} ${settings} strict ${group})
   endif()

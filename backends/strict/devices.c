@@ -33,12 +33,17 @@ int strict_select(int ordinal)
     return previous;
 }
 
+int strict_gpu(int ordinal)
+{
+    return (strict_get_settings()->first_gpu + ordinal) % strict_get_settings()->devices;
+}
+
 /* Partial access is a chain, so that a peer's peer is no peer. */
-bool strict_are_peers(int ordinal, int other)
+bool strict_are_peers(int gpu, int other_gpu)
 {
     strict_peers peers = strict_get_settings()->peers;
-    return ordinal == other || peers == STRICT_PEERS_FULL ||
-           (peers == STRICT_PEERS_PARTIAL && abs(ordinal - other) == 1);
+    return gpu == other_gpu || peers == STRICT_PEERS_FULL ||
+           (peers == STRICT_PEERS_PARTIAL && abs(gpu - other_gpu) == 1);
 }
 
 bool strict_has_access(int ordinal, int other)
@@ -71,7 +76,8 @@ static weft_status describe(int ordinal, weft_device_info *info)
                                .memory_bytes = STRICT_DEVICE_BYTES,
                                .name = "Strict test device",
                                .is_gpu = true};
-    snprintf(info->uuid, sizeof info->uuid, "GPU-00000000-0000-0000-0000-%012x", (unsigned)ordinal);
+    snprintf(info->uuid, sizeof info->uuid, "GPU-00000000-0000-0000-0000-%012x",
+             (unsigned)strict_gpu(ordinal));
     return WEFT_SUCCESS;
 }
 
@@ -87,7 +93,7 @@ static weft_status enable_peer(int ordinal, int peer, bool *possible)
 {
     WEFT_TRY(strict_enter_device("enabling peer access", ordinal));
     WEFT_TRY(check_ordinal(peer));
-    *possible = strict_are_peers(ordinal, peer);
+    *possible = strict_are_peers(strict_gpu(ordinal), strict_gpu(peer));
     if (*possible)
         enabled_peers[ordinal] |= 1U << peer;
     return WEFT_SUCCESS;

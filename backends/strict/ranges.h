@@ -20,7 +20,7 @@ typedef enum range_kind {
 /* Comes before the bytes of device memory, where all processes see it. */
 typedef struct strict_ledger {
     atomic_int importers;
-    int ordinal;
+    int gpu;
     uint64_t bytes;
     _Alignas(256) char data[];
 } strict_ledger;

@@ -40,12 +40,21 @@ static int find_word(const char *variable, const char *const *words, const char 
     strict_violation("%s has the unknown word '%.*s'", variable, (int)length, text);
 }
 
+/* As Open MPI's launcher or MPICH's gives it. */
+static uint64_t read_rank(void)
+{
+    return read_number("OMPI_COMM_WORLD_RANK", read_number("PMI_RANK", 0, 0, INT32_MAX), 0,
+                       INT32_MAX);
+}
+
 static void read_settings(void)
 {
     settings.seed = weft_hash(0, read_number("WEFT_STRICT_SEED", 1, 0, UINT64_MAX));
     settings.devices = (int)read_number("WEFT_STRICT_DEVICES", 8, 1, STRICT_MAX_DEVICES);
     settings.delay_microseconds = read_number("WEFT_STRICT_DELAY", 200, 0, 50000);
     settings.failing_call = read_number("WEFT_STRICT_FAIL", 0, 0, INT64_MAX);
+    if (read_number("WEFT_STRICT_ROTATE", 0, 0, 1))
+        settings.first_gpu = (int)(read_rank() % (uint64_t)settings.devices);
     const char *peers = weft_environment("WEFT_STRICT_PEERS");
     if (peers)
         settings.peers = (strict_peers)find_word("WEFT_STRICT_PEERS", PEERS, peers, strlen(peers));

@@ -1,4 +1,4 @@
-/* Device memory between processes. All of them see the same devices, under the same ordinals. */
+/* Device memory between processes. */
 #include "strict/ranges.h"
 
 #include <string.h>
@@ -33,11 +33,11 @@ static weft_status import_memory(int ordinal, const weft_share_handle *handle, v
     void *mapping = NULL;
     WEFT_TRY(weft_segment_import(handle, &mapping));
     strict_ledger *ledger = mapping;
-    int owner = ledger->ordinal;
-    if (!strict_are_peers(ordinal, owner)) {
+    int owner = ledger->gpu;
+    if (!strict_are_peers(strict_gpu(ordinal), owner)) {
         weft_segment_close(handle, mapping);
-        return WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: devices %d and %d are not peers", name, ordinal,
-                         owner);
+        return WEFT_FAIL(WEFT_ERROR_BACKEND, "%s: GPUs %d and %d are not peers", name,
+                         strict_gpu(ordinal), owner);
     }
     ledger->importers++;
     strict_range range = {.backing = ledger->data,

@@ -28,7 +28,9 @@ static weft_status add_stream(int ordinal, strict_stream **stream)
 {
     void *inner = NULL;
     WEFT_TRY(weft_cpu_streams.create(ordinal, false, &inner));
-    uint64_t seed = weft_hash(strict_get_settings()->seed, (uint64_t)ordinal);
+    const strict_settings *settings = strict_get_settings();
+    uint64_t seed = weft_hash(
+        settings->seed, (uint64_t)(settings->devices * STRICT_MAX_DEVICES + strict_gpu(ordinal)));
     strict_stream *made = strict_allocate(sizeof *made);
     *made = (strict_stream){.object = {STRICT_STREAM, ordinal, inner},
                             .next = streams,

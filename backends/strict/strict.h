@@ -35,6 +35,7 @@ typedef enum strict_option {
 typedef struct strict_settings {
     uint64_t seed, delay_microseconds, failing_call;
     int devices;
+    int first_gpu; /* the one that this process sees as device 0 */
     strict_peers peers;
     bool lacks[STRICT_OPTIONS];
 } strict_settings;
@@ -81,7 +82,9 @@ typedef enum strict_kernel_set {
 /* Counts the call, and refuses an unknown device. */
 weft_status strict_enter_device(const char *name, int ordinal);
 int strict_current_device(void);
-bool strict_are_peers(int ordinal, int other);
+/* The number by which all processes know a device. */
+int strict_gpu(int ordinal);
+bool strict_are_peers(int gpu, int other_gpu);
 bool strict_has_access(int ordinal, int other);
 void strict_load(int ordinal, strict_kernel_set set);
 bool strict_is_loaded(int ordinal, strict_kernel_set set);

@@ -116,10 +116,10 @@ static void check_device(const strict_range *range, const void *address)
     if (!strict_is_on_device(range) || range->ordinal == ordinal ||
         (range->kind == RANGE_DEVICE && strict_has_access(ordinal, range->ordinal)))
         return;
+    bool are_peers = strict_are_peers(strict_gpu(ordinal), strict_gpu(range->ordinal));
     strict_violation("%s on device %d touches %p of device %d, %s", running->name, ordinal, address,
                      range->ordinal,
-                     strict_are_peers(ordinal, range->ordinal) ? "with peer access not turned on"
-                                                               : "which is not its peer");
+                     are_peers ? "with peer access not turned on" : "which is not its peer");
 }
 
 void *strict_reach(const void *address, uint64_t bytes)

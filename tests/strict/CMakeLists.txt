@@ -34,11 +34,25 @@ target_link_libraries(unit-strict-checks PRIVATE weft-strict MPI::MPI_C Threads:
 weft_add_unit_test(stream-limits limits.c)
 target_link_libraries(unit-stream-limits PRIVATE weft-strict)
 
+# Each group of the conformance suite is registered for this back end too. These are the rest.
+set(suite COMMAND $<TARGET_FILE:weft-conformance> strict)
+set(few_cases ENVIRONMENT WEFT_TEST_CASES=15)
+weft_add_peer_tests(halo-property RANKS 4 ${few_cases} ${suite} halo-property)
+weft_add_strict_test(halo-property.gpu-aware RANKS 2 ${few_cases} WEFT_GPU_AWARE_MPI=1
+  WEFT_STRICT_PEERS=none ${suite} halo-property)
+weft_add_strict_test(halo-property.one-gpu RANKS 2 ${few_cases} WEFT_STRICT_DEVICES=1
+  ${suite} halo-property)
+
+set(property ENVIRONMENT OPENBLAS_NUM_THREADS=1 WEFT_STRICT_ROTATE=1
+  COMMAND ${WEFT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/contract/property.py)
+weft_add_peer_tests(contract-property.ranks RANKS 3 ${property} $<TARGET_FILE:rank-driver> strict 15)
+
 set(sweep COMMAND $<TARGET_FILE:weft-sweep>)
 weft_add_strict_test(sweep.one-process ${sweep} strict both *)
 foreach(family communicator channel rank-barrier halo rank-contraction rank-permutation)
   weft_add_strict_test(sweep.${family} RANKS 2 ${sweep} strict both ${family}*)
 endforeach()
+weft_add_strict_test(sweep.three-ranks RANKS 3 ${sweep} strict both "@(channel|halo|rank-barrier).auto")
 # The CPU back end's own allocations.
 weft_add_test(cpu.sweep.one-process LABELS cpu ${sweep} cpu allocations *)
 
@@ -48,3 +62,10 @@ foreach(slot pin recordings sharing coherent barrier junction transfer transfer-
   weft_add_strict_test(without-${slot}.one-process ${without})
   weft_add_strict_test(without-${slot}.ranks RANKS 2 ${without})
 endforeach()
+
+# The suite's own skips, with as little as a back end can have and still move data between ranks.
+set(bare ENVIRONMENT WEFT_STRICT_WITHOUT=recordings,sharing,barrier,await,gemm)
+foreach(group core barrier contract)
+  weft_add_strict_test(${group}.bare ${bare} ${suite} ${group})
+endforeach()
+weft_add_strict_test(halo-property.bare RANKS 2 ${few_cases} ${bare} ${suite} halo-property)

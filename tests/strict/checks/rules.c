@@ -35,6 +35,16 @@ static void a_kernel_needs_its_device_current(void)
     assert_int_equal(strict_launch(stream.handle, do_nothing, NULL, 0), WEFT_SUCCESS);
 }
 
+static void each_rank_sees_its_own_gpu_first(void)
+{
+    weft_device_info info;
+    bool possible = true;
+    assert_done(devices->describe(0, &info));
+    assert_string_equal(info.uuid, "GPU-00000000-0000-0000-0000-000000000007");
+    assert_done(devices->enable_peer(0, 1, &possible));
+    assert_false(possible);
+}
+
 static void a_stream_is_used_on_another_device(void)
 {
     finish((weft_native){new_stream(0).handle, 1});
@@ -164,6 +174,8 @@ static void whole_sets_of_kernels_are_missing(void)
 const scene RULE_SCENES[] = {
     SCENE(events_belong_to_one_device, NULL, NULL),
     SCENE(a_kernel_needs_its_device_current, NULL, NULL),
+    SCENE(each_rank_sees_its_own_gpu_first,
+          "WEFT_STRICT_ROTATE=1 WEFT_STRICT_PEERS=partial PMI_RANK=7", NULL),
     SCENE(a_stream_is_used_on_another_device, NULL,
           "stream of device 0 is used as one of device 1"),
     SCENE(a_destroyed_event_is_waited_for, NULL, "not a live event"),

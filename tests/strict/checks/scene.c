@@ -77,8 +77,10 @@ static void play_as_child(const scene *played, int error_output)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     signal(SIGSEGV, SIG_DFL);
     setenv("CMOCKA_TEST_ABORT", "1", 1);
-    if (played->setting)
-        putenv((char *)played->setting);
+    static char settings[256];
+    snprintf(settings, sizeof settings, "%s", played->setting ? played->setting : "");
+    for (char *setting = strtok(settings, " "); setting; setting = strtok(NULL, " "))
+        putenv(setting);
     backend = weft_backend_entry();
     played->play();
     _exit(EXIT_SUCCESS);

@@ -12,7 +12,7 @@ enum { BYTES = 1024 };
 typedef struct scene {
     const char *name;
     void (*play)(void);
-    const char *setting;   /* "VARIABLE=value", or NULL */
+    const char *setting;   /* "VARIABLE=value ...", or NULL */
     const char *complaint; /* part of the message that must end the process; NULL if none may */
 } scene;
 

@@ -122,7 +122,8 @@ outcome trial_run(const trial *asked)
     else
         snprintf(seen.message, sizeof seen.message, "%s", weft_error_message());
     /* A request that MPI won't cancel keeps its buffers until the context goes. */
-    bool mpi_keeps_memory = seen.status != WEFT_SUCCESS && bench.communicator && bench.communicator->littered;
+    bool mpi_keeps_memory =
+        seen.status != WEFT_SUCCESS && bench.communicator && bench.communicator->littered;
     weft_communicator_destroy(bench.communicator);
     for (int i = 0; i < bench.stream_count; i++)
         insist(weft_stream_synchronize(bench.streams[i]));

@@ -143,8 +143,8 @@ static bool is_transposed(workbench *bench)
 static weft_status create_between_ranks(workbench *bench)
 {
     weft_rank_contraction *plan = NULL;
-    STEP(weft_rank_contraction_create(bench->communicator, "ik,kj->ij", bench->matrix, bench->matrix,
-                                      bench->matrix, NULL, &plan));
+    STEP(weft_rank_contraction_create(bench->communicator, "ik,kj->ij", bench->matrix,
+                                      bench->matrix, bench->matrix, NULL, &plan));
     bench->plans[0] = plan;
     return WEFT_SUCCESS;
 }
