@@ -29,8 +29,8 @@ static weft_status add_stream(int ordinal, strict_stream **stream)
     void *inner = NULL;
     WEFT_TRY(weft_cpu_streams.create(ordinal, false, &inner));
     const strict_settings *settings = strict_get_settings();
-    uint64_t seed = weft_hash(
-        settings->seed, (uint64_t)(settings->devices * STRICT_MAX_DEVICES + strict_gpu(ordinal)));
+    uint64_t seed = weft_hash(weft_hash(settings->seed, (uint64_t)settings->devices),
+                              (uint64_t)strict_gpu(ordinal));
     strict_stream *made = strict_allocate(sizeof *made);
     *made = (strict_stream){.object = {STRICT_STREAM, ordinal, inner},
                             .next = streams,

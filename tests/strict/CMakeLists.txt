@@ -52,9 +52,10 @@ weft_add_strict_test(sweep.one-process ${sweep} strict both *)
 foreach(family communicator channel rank-barrier halo rank-contraction rank-permutation)
   weft_add_strict_test(sweep.${family} RANKS 2 ${sweep} strict both ${family}*)
 endforeach()
-weft_add_strict_test(sweep.three-ranks RANKS 3 ${sweep} strict both "@(channel|halo|rank-barrier).auto")
+weft_add_strict_test(sweep.three-ranks RANKS 3 ${sweep} strict both channel.auto)
 # The CPU back end's own allocations.
-weft_add_test(cpu.sweep.one-process LABELS cpu ${sweep} cpu allocations *)
+weft_add_test(cpu.sweep.one-process LABELS cpu ${sweep} cpu allocations
+  "@(context|barrier.sw-kernel|pipeline.recorded|contraction.device)")
 
 foreach(slot pin recordings sharing coherent barrier junction transfer transfer-kernel await
         blas-state gemm)

@@ -224,7 +224,7 @@ static void memory_is_freed_while_a_peer_has_it_open(void)
     assert_refused(sharing->import_memory(0, &handle, &base), "own");
     if (fork() == 0) {
         assert_refused(sharing->import_memory(2, &handle, &base), "not peers");
-        _exit(backend->sharing->import_memory(1, &handle, &base));
+        _exit(backend->sharing->import_memory(1, &handle, &base) != WEFT_SUCCESS);
     }
     wait(NULL);
     backend->memory->release(DEVICE, 0, memory);

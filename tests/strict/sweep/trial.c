@@ -9,8 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* For all that comes before and after the workload. */
-static const double PATIENT_SECONDS = 60;
+static const double PATIENT_SECONDS = 20;
 
 typedef struct holdings {
     strict_census device;
@@ -52,16 +51,15 @@ static weft_context *open_context(const trial *asked)
     return context;
 }
 
-/* Peers of a failed rank may wait out the timeout, hundreds of times in a sweep. It is short only
- * during the workload, which the public API has no way to ask for. */
-static void set_timeout(const workbench *bench, double seconds)
+/* Peers of a failed rank may wait out the timeout, hundreds of times in a sweep. So it is short for
+ * transfers but not for planning, which the public API has no way to ask for. */
+static void set_timeouts(const workbench *bench, double for_host, double for_kernels)
 {
     if (!bench->communicator)
         return;
-    MPI_Barrier(MPI_COMM_WORLD);
     pthread_mutex_lock(&bench->communicator->engine.lock);
-    bench->context->timeout = seconds;
-    bench->communicator->polling.nanoseconds = weft_nanoseconds(seconds);
+    bench->context->timeout = for_host;
+    bench->communicator->polling.nanoseconds = weft_nanoseconds(for_kernels);
     pthread_mutex_unlock(&bench->communicator->engine.lock);
 }
 
@@ -75,7 +73,11 @@ static void live(const trial *asked, workbench *bench, outcome *seen)
     const primitive *used = asked->load->primitive;
     bool suffers = asked->on_all_ranks || bench->rank == bench->rank_count - 1;
     plant(asked->kind, suffers ? asked->nth : 0);
+    /* Planning that measures paths makes transfers too. */
+    set_timeouts(bench, bench->form.repetitive ? 4 * asked->timeout : PATIENT_SECONDS,
+                 asked->timeout);
     seen->status = used->create(bench);
+    set_timeouts(bench, asked->timeout, asked->timeout);
     seen->created = seen->status == WEFT_SUCCESS;
     if (seen->created)
         seen->status = used->run(bench);
@@ -89,9 +91,9 @@ static void live(const trial *asked, workbench *bench, outcome *seen)
 
 static void live_and_check(const trial *asked, workbench *bench, outcome *seen)
 {
-    set_timeout(bench, asked->timeout);
     live(asked, bench, seen);
-    set_timeout(bench, PATIENT_SECONDS);
+    set_timeouts(bench, PATIENT_SECONDS, PATIENT_SECONDS);
+    MPI_Barrier(MPI_COMM_WORLD);
     if (seen->status == WEFT_SUCCESS && !asked->load->primitive->is_right(bench))
         complain(seen, "it succeeded, with wrong data", "");
     /* Nothing can make a device current again if that is the call that fails. */
