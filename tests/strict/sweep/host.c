@@ -32,10 +32,11 @@ static void *count_block(void *block)
     return block;
 }
 
-/* The linker sends calls of `name` to the function that follows, which has the real one by this
- * name. */
+/* The linker sends calls of `name` to the function that follows, which has the real one as
+ * real_name. It refuses a hidden one if a sanitizer's library also uses `name`. */
 #define WRAP(type, name, parameters)                                                               \
     type real_##name parameters __asm__("__real_" #name);                                          \
+    __attribute__((visibility("default")))                                                         \
     type wrapped_##name parameters __asm__("__wrap_" #name);                                       \
     type wrapped_##name parameters
 
