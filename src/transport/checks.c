@@ -19,8 +19,8 @@ weft_status weft_check_memory(const weft_communicator *communicator, const void 
     if (on_device && !info->managed && info->ordinal != ordinal)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "buffer %p is on device %d, but this rank uses %d",
                          buffer, info->ordinal, ordinal);
-    /* Other memory may be one of several mappings that lie end to end. */
-    if (!info->shareable)
+    /* Confined memory may be one of several mappings that lie end to end. */
+    if (!info->bytes || info->confined)
         return WEFT_SUCCESS;
     uint64_t room = info->bytes - (uint64_t)((const char *)buffer - (const char *)info->base);
     if (room < bytes)

@@ -22,4 +22,5 @@ def isolated(test, words):
     trial = weft.execute([*prefix, "true"], expect=None)
     if trial.returncode:
         test.skipTest(f"mount namespaces are not allowed here: {trial.stderr.strip()}")
-    return [*prefix, "env", *MPI_WITHOUT_SHARED_MEMORY, *words]
+    # NVIDIA's MPS server is reached through the real /dev/shm.
+    return [*prefix, "env", "-u", "CUDA_MPS_PIPE_DIRECTORY", *MPI_WITHOUT_SHARED_MEMORY, *words]
