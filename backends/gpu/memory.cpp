@@ -2,7 +2,6 @@
 
 #include <cinttypes>
 #include <cstdio>
-#include <cstring>
 
 static weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, void **pointer)
 {
@@ -14,13 +13,6 @@ static weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, 
     return gpu_result(pinned ? GPU_HOST_ALLOCATE(pointer, bytes, GPU_HOST_FLAGS)
                              : GPU(Malloc)(pointer, bytes),
                       doing);
-}
-
-static weft_status allocate_coherent(int ordinal, uint64_t bytes, void **pointer)
-{
-    GPU_ENTER(ordinal);
-    return gpu_result(vendor_allocate_coherent(pointer, bytes),
-                      "allocating device memory to share");
 }
 
 static void release(weft_memory_kind kind, int ordinal, void *pointer)
@@ -60,35 +52,5 @@ static weft_status pin(int ordinal, void *pointer, uint64_t bytes, void **mapped
     return gpu_result(error, "mapping pinned memory");
 }
 
-static_assert(sizeof(GPU(IpcMemHandle_t)) == sizeof(weft_share_handle), "a handle fits");
-
-static weft_status export_memory(int ordinal, void *base, weft_share_handle *handle)
-{
-    GPU_ENTER(ordinal);
-    GPU(IpcMemHandle_t) native;
-    GPU_TRY(GPU(IpcGetMemHandle)(&native, base), "exporting device memory");
-    memcpy(handle, &native, sizeof native);
-    return WEFT_SUCCESS;
-}
-
-static weft_status import_memory(int ordinal, const weft_share_handle *handle, void **base)
-{
-    GPU_ENTER(ordinal);
-    GPU(IpcMemHandle_t) native;
-    memcpy(&native, handle, sizeof native);
-    gpu_error error = GPU(IpcOpenMemHandle)(base, native, GPU(IpcMemLazyEnablePeerAccess));
-    bool is_final = error != GPU(Success) && vendor_refused_peer();
-    weft_status status = gpu_result(error, "opening the peer's device memory");
-    return is_final ? WEFT_ERROR_UNSUPPORTED : status;
-}
-
-static void close_memory(int ordinal, const weft_share_handle *, void *base)
-{
-    device_scope entered(ordinal);
-    gpu_result(GPU(IpcCloseMemHandle)(base), "closing the peer's device memory");
-}
-
 const weft_backend_memory gpu_memory = {allocate, release, vendor_query_pointer, copy, set,
                                         pin,      unpin};
-const weft_backend_sharing gpu_sharing = {export_memory, import_memory, close_memory,
-                                          allocate_coherent, GPU_PLATFORM_NAME};

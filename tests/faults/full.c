@@ -47,15 +47,15 @@ static void each_plan_falls_back_or_says_that_memory_is_short(void **state)
     MPI_Barrier(MPI_COMM_WORLD);
     size_t piece_count = fill_device(context, pieces);
     int refused = 0;
+    int unclear = 0;
     for (size_t i = 0; i < count; i++) {
         MPI_Barrier(MPI_COMM_WORLD);
         weft_status status = life_lead(&benches[i], loads[i]);
         const char *cause = status == WEFT_SUCCESS ? "right" : benches[i].callback_cause;
         print_message("%s: %s\n", loads[i]->name, cause);
-        assert_true(status == WEFT_SUCCESS || strstr(cause, "memory"));
+        unclear += status != WEFT_SUCCESS && !strstr(cause, "memory");
         refused += status != WEFT_SUCCESS;
     }
-    assert_true(refused > 0);
 
     while (piece_count)
         assert_ok(weft_memory_free(context, pieces[--piece_count]));
@@ -65,6 +65,8 @@ static void each_plan_falls_back_or_says_that_memory_is_short(void **state)
         life_close(&benches[i]);
     }
     weft_context_destroy(context);
+    assert_true(refused > 0);
+    assert_int_equal(unclear, 0);
 }
 
 CONFORMANCE_GROUP("full-device", GROUP_MPI,

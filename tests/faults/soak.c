@@ -4,6 +4,7 @@
 #include "faults/sheet.h"
 #include "faults/usage.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -79,15 +80,16 @@ static void soak_plan(const workload *load)
     weft_context_destroy(context);
 }
 
-/* The first workload of each primitive is its plainest. */
+/* The first workload of each primitive is its plainest. WEFT_TEST_PLANS picks some by name. */
 static void plans_come_and_go_without_a_trace(void **state)
 {
     (void)state;
+    const char *pattern = getenv("WEFT_TEST_PLANS");
     for (const workload *load = WORKLOADS; load->name; load++) {
         const workload *first = WORKLOADS;
         while (first->primitive != load->primitive)
             first++;
-        if (first == load)
+        if (first == load && fnmatch(pattern ? pattern : "*", load->name, 0) == 0)
             soak_plan(load);
     }
 }

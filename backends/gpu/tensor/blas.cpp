@@ -6,8 +6,9 @@ static weft_status blas_result(int status, const char *doing)
 {
     if (!status)
         return WEFT_SUCCESS;
-    return gpu_fail(status == BLAS_NO_MEMORY ? WEFT_ERROR_MEMORY : WEFT_ERROR_BACKEND, "%s: %s",
-                    doing, gpu_blas().status_text(status));
+    if (status == BLAS_NO_MEMORY)
+        return gpu_fail(WEFT_ERROR_MEMORY, "%s: out of memory", doing);
+    return gpu_fail(WEFT_ERROR_BACKEND, "%s: %s", doing, gpu_blas().status_text(status));
 }
 
 void tensor_describe_blas(weft_type type, weft_tensor_traits *traits)
