@@ -19,7 +19,7 @@ add_library(weft-workloads STATIC
 target_include_directories(weft-workloads PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(weft-workloads PUBLIC MPI::MPI_C)
 
-add_executable(weft-sweep sweep/host.c sweep/main.c sweep/trial.c
+add_executable(weft-sweep sweep/host.c sweep/main.c sweep/trial.c ../faults/leak_check.c
   $<TARGET_OBJECTS:weft> $<TARGET_OBJECTS:weft-mpi>)
 target_link_libraries(weft-sweep PRIVATE
   weft-workloads weft-strict $<TARGET_PROPERTY:weft,LINK_LIBRARIES>)

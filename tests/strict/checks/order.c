@@ -51,9 +51,13 @@ static void work_that_waits_never_overtakes(void)
     assert_int_equal(overtakings, 0);
 }
 
+static atomic_bool copy_returned;
+
+/* It can't wait for ever, as the copy may be one that blocks. */
 static void write_late(void *cell)
 {
-    usleep(100000);
+    for (int naps = 0; naps < 500 && !copy_returned; naps++)
+        usleep(1000);
     *(char *)cell = 1;
 }
 
@@ -65,8 +69,10 @@ static unsigned find_early_reads(void)
     unsigned early = 0;
     for (int i = 0; i < 8; i++) {
         char source = 0;
+        copy_returned = false;
         assert_done(streams->call(stream, write_late, &source, 0));
         assert_done(memory->copy(seen, &source, 1, stream));
+        copy_returned = true;
         finish(stream);
         early |= (unsigned)!*seen << i;
     }
