@@ -31,9 +31,10 @@ weft_status query(const void *pointer, weft_pointer_info *info)
     return guarded("asking about a pointer", [&] {
         sycl::usm::alloc type = sycl::get_pointer_type(pointer, shared_context());
         *info = {};
-        info->kind = type == sycl::usm::alloc::unknown ? WEFT_MEMORY_HOST
-                     : type == sycl::usm::alloc::host  ? WEFT_MEMORY_PINNED
-                                                       : WEFT_MEMORY_DEVICE;
+        if (type == sycl::usm::alloc::host)
+            info->kind = WEFT_MEMORY_PINNED;
+        else if (type != sycl::usm::alloc::unknown)
+            info->kind = WEFT_MEMORY_DEVICE;
     });
 }
 

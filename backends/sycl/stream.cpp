@@ -1,9 +1,12 @@
 /* Queues, events and host tasks, and the errors that come after a call has returned. */
 #include "sycl/plugin.h"
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstring>
 #include <mutex>
+#include <thread>
 #include <unordered_set>
 #include <vector>
 
@@ -24,6 +27,8 @@ struct lasting_error {
     std::mutex lock;
     std::exception_ptr first;
 };
+
+std::atomic<int> queued_host_tasks;
 
 /* Never destroyed: the runtime's threads may outlive static objects. */
 template <typename State> State &the()
@@ -146,8 +151,20 @@ weft_status wait_for_event(weft_native stream, weft_native event)
     });
 }
 
+/* After each host task DPC++ goes through all that is held behind the others, and with hundreds
+ * queued that takes minutes. So a caller lets them catch up, but briefly: they may wait for it. */
+void limit_backlog()
+{
+    constexpr int MOST_QUEUED = 4;
+    using clock = std::chrono::steady_clock;
+    clock::time_point deadline = clock::now() + std::chrono::milliseconds(20);
+    while (queued_host_tasks >= MOST_QUEUED && clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::microseconds(20));
+}
+
 template <typename Task> void submit_host_task(weft_native stream, Task task)
 {
+    limit_backlog();
     queue_of(stream).submit([&](sycl::handler &group) {
         group.host_task([task]() mutable {
             try {
@@ -155,8 +172,10 @@ template <typename Task> void submit_host_task(weft_native stream, Task task)
             } catch (...) {
                 keep_error(std::current_exception());
             }
+            queued_host_tasks--;
         });
     });
+    queued_host_tasks++;
 }
 
 weft_status call_host(weft_native stream, void (*function)(void *), const void *argument,
