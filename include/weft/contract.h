@@ -88,6 +88,11 @@ WEFT_API weft_status weft_contraction_query_ranks(const char *equation, const we
                                                   int first_rank, int count,
                                                   weft_contraction_rank_info infos[]);
 
+/* What weft_contraction_query foretells, for a plan that exists. The caller initialises `info` with
+ * WEFT_INIT. */
+WEFT_API weft_status weft_contraction_get_info(const weft_contraction *contraction,
+                                               weft_contraction_info *info);
+
 /* Enqueues the contraction. `a`, `b`, `c` and `d` hold a pointer for each owner, which may be NULL
  * for an owner of nothing. D may be C, and must overlap nothing else. If beta is zero, C is not
  * read and `c` may be NULL; if alpha is zero, the values of A and B do not enter the result.

@@ -82,6 +82,15 @@ weft_status weft_contraction_query(const char *equation, const weft_tensor *a, c
     return status;
 }
 
+weft_status weft_contraction_get_info(const weft_contraction *contraction,
+                                      weft_contraction_info *info)
+{
+    WEFT_REQUIRE(contraction);
+    WEFT_REQUIRE(info);
+    return weft_struct_write(info, &contraction->runner.info, sizeof *info,
+                             "weft_contraction_info");
+}
+
 static weft_status describe_ranks(const weft_request *request, int first, int count,
                                   weft_contraction_rank_info *infos)
 {

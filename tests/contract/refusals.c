@@ -94,6 +94,21 @@ static void bad_plans_are_named(void **state)
     product_close(&with);
 }
 
+static void a_plan_is_as_its_query_foretold(void **state)
+{
+    (void)state;
+    product with = {2, 8, 8, 8, {{4, 2, true}}, .alpha = 1};
+    product_open(&with);
+    weft_contraction_info info = WEFT_INIT(weft_contraction_info);
+    assert_ok(weft_contraction_get_info(with.plan, &info));
+    assert_int_equal(info.moved_bytes, sizeof(float[8][8]));
+    assert_int_equal(info.workspace_bytes, with.info.workspace_bytes);
+    assert_int_equal(info.product_count, with.info.product_count);
+    assert_fails(weft_contraction_get_info(NULL, &info), WEFT_ERROR_INVALID, "contraction");
+    assert_fails(weft_contraction_get_info(with.plan, NULL), WEFT_ERROR_INVALID, "info");
+    product_close(&with);
+}
+
 static void refuse_pointer(product *with, int which, void *pointer, const char *text)
 {
     void *right = with->matrices[which].pointers[0];
@@ -123,4 +138,5 @@ static void a_refused_run_leaves_the_plan_usable(void **state)
 CONFORMANCE_GROUP("contract", GROUP_LOCAL, cmocka_unit_test(equations_are_spelt_out),
                   cmocka_unit_test(bad_equations_are_named),
                   cmocka_unit_test(bad_layouts_are_named), cmocka_unit_test(bad_plans_are_named),
+                  cmocka_unit_test(a_plan_is_as_its_query_foretold),
                   cmocka_unit_test(a_refused_run_leaves_the_plan_usable))
