@@ -78,6 +78,27 @@ static void memory_of_another_gpu_is_refused(void **state)
     product_close(&with);
 }
 
+/* A's ragged blocks have rows too short for a copy engine. */
+static void pool_memory_is_refused_if_a_peer_would_read_it(void **state)
+{
+    (void)state;
+    for (int through_host = 0; through_host < 2; through_host++) {
+        product with = {2, 8, 8, 8, {{3, 2, false}}, .alpha = 1};
+        with.options.copies = through_host ? WEFT_COPY_THROUGH_HOST : WEFT_COPY_AUTO;
+        product_open(&with);
+        const weft_device_info *devices = with.context->devices;
+        bool are_peers = false;
+        assert_ok(weft_context_peer_access(with.context, 0, 1, &are_peers));
+        bool is_read = !through_host && are_peers && devices[0].ordinal != devices[1].ordinal;
+        /* As managed memory, it suits owners on either device. */
+        pretend(with.context,
+                (weft_pointer_info){.kind = WEFT_MEMORY_DEVICE, .managed = true, .confined = true});
+        assert_fails(product_enqueue(&with), is_read ? WEFT_ERROR_INVALID : WEFT_SUCCESS,
+                     "a[0] is from a pool");
+        product_close(&with);
+    }
+}
+
 static void pageable_memory_is_waited_for_and_not_recorded(void **state)
 {
     (void)state;
@@ -101,4 +122,5 @@ static void pageable_memory_is_waited_for_and_not_recorded(void **state)
 CONFORMANCE_GROUP("contract", GROUP_LOCAL,
                   cmocka_unit_test(what_a_failed_run_enqueued_can_be_waited_for),
                   cmocka_unit_test(memory_of_another_gpu_is_refused),
+                  cmocka_unit_test(pool_memory_is_refused_if_a_peer_would_read_it),
                   cmocka_unit_test(pageable_memory_is_waited_for_and_not_recorded))
