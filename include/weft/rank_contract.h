@@ -31,8 +31,11 @@ WEFT_API weft_status weft_rank_contraction_get_info(const weft_rank_contraction 
                                                     weft_contraction_rank_info *info);
 
 /* Collective. Enqueues the contraction, as weft_contraction_run does. Each pointer is to this
- * rank's part of the tensor, and may be NULL if that is empty. Later work on `stream` sees this
+ * rank's part of the tensor, and is ignored if that is empty. Later work on `stream` sees this
  * rank's part of D, and may change its parts of the others.
+ *
+ * All ranks must pass the same alpha and beta, which are not compared. If they differ the run still
+ * ends: beta is that of an element's owner, and alpha that of the rank that makes each product.
  *
  * The call waits for the blocks that it trades where a channel's would wait, or a tensor is in
  * pageable memory on a GPU; products still overlap them. If it refuses the arguments of some ranks

@@ -77,6 +77,13 @@ static weft_status find_fault(const weft_runner *runner, int operand, int device
     return WEFT_SUCCESS;
 }
 
+/* Whether this process has any elements as that owner. */
+static bool holds(const weft_runner *runner, int operand, int owner)
+{
+    return weft_runner_place(runner, operand, owner) != WEFT_ANOTHER_RANK &&
+           !weft_tensor_owner_is_empty(runner->plan.problem.tensors[operand], owner);
+}
+
 static weft_status check_pointers(const weft_runner *runner, int operand, void *const *pointers,
                                   const char *name, weft_findings *found)
 {
@@ -88,7 +95,7 @@ static weft_status check_pointers(const weft_runner *runner, int operand, void *
     for (int owner = 0; owner < tensor->owner_count; owner++) {
         const char *fault = NULL;
         int place = weft_runner_place(runner, operand, owner);
-        if (place != WEFT_ANOTHER_RANK && !weft_tensor_owner_is_empty(tensor, owner))
+        if (holds(runner, operand, owner))
             WEFT_TRY(find_fault(runner, operand, place, pointers[tensor->rank_count ? 0 : owner],
                                 found, &fault));
         if (fault && tensor->rank_count)
@@ -99,12 +106,21 @@ static weft_status check_pointers(const weft_runner *runner, int operand, void *
     return WEFT_SUCCESS;
 }
 
-/* Views of one array may interleave without overlapping, so only equal addresses are refused. */
-static weft_status check_distinct(const weft_problem *problem, const weft_arguments *arguments,
+static bool holds_any(const weft_runner *runner, int operand)
+{
+    const weft_tensor *tensor = runner->plan.problem.tensors[operand];
+    for (int owner = 0; tensor && owner < tensor->owner_count; owner++)
+        if (holds(runner, operand, owner))
+            return true;
+    return false;
+}
+
+/* Views of one array may interleave without overlapping, so only equal addresses are refused. A
+ * rank's empty part may have any address, such as that of the next array. */
+static weft_status check_distinct(const weft_runner *runner, const weft_arguments *arguments,
                                   int input, const char *const *names)
 {
-    const weft_tensor *tensor = problem->tensors[input];
-    if (tensor && arguments->pointers[input][0] &&
+    if (holds_any(runner, input) && holds_any(runner, WEFT_D) &&
         arguments->pointers[input][0] == arguments->pointers[WEFT_D][0])
         return WEFT_FAIL(WEFT_ERROR_INVALID, "%s and %s are the same memory", names[input],
                          names[WEFT_D]);
@@ -127,7 +143,7 @@ weft_status weft_runner_check(const weft_runner *runner, const weft_arguments *a
             check_pointers(runner, operand, arguments->pointers[operand], names[operand], found));
     if (!weft_scalar_is_zero(arguments->beta))
         WEFT_TRY(check_pointers(runner, WEFT_D, arguments->c, "c", found));
-    WEFT_TRY(check_distinct(problem, arguments, WEFT_A, names));
-    WEFT_TRY(check_distinct(problem, arguments, WEFT_B, names));
+    WEFT_TRY(check_distinct(runner, arguments, WEFT_A, names));
+    WEFT_TRY(check_distinct(runner, arguments, WEFT_B, names));
     return check_recording(runner, arguments->streams, found);
 }

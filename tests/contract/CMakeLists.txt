@@ -1,6 +1,6 @@
 target_sources(weft-conformance PRIVATE
   between.c faults.c fixture.c order.c products.c refusals.c split.c)
-set_source_files_properties(faults.c TARGET_DIRECTORY weft-conformance
+set_source_files_properties(between.c faults.c TARGET_DIRECTORY weft-conformance
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 weft_add_conformance(contract)
 weft_add_conformance(rank-contract RANKS 4 ENVIRONMENT OPENBLAS_NUM_THREADS=1)

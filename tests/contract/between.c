@@ -1,8 +1,12 @@
-/* Contractions between ranks: what goes wrong, and recording. property.py checks the
+/* Contractions between ranks: what goes wrong, overlap and recording. property.py checks the
  * results at large. */
+#include "backend/tensor.h"
+#include "core/context.h"
 #include "ranks/rig.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <weft/rank_contract.h>
 
 enum { SIDE = 24, ELEMENTS = SIDE * SIDE };
@@ -168,13 +172,18 @@ static weft_status square_run(const square *made, weft_stream *stream)
                                      stream);
 }
 
-static void square_expect(const square *made, double value)
+static void square_expect_all(const square *made, double expected)
 {
     double values[ELEMENTS];
     test_copy(values, made->d, sizeof values, made->with.stream);
     for (int column = 0; column < SIDE / 2; column++)
         for (int row = 0; row < SIDE / 2; row++)
-            assert_true(values[row + column * SIDE] == SIDE * value * value);
+            assert_true(values[row + column * SIDE] == expected);
+}
+
+static void square_expect(const square *made, double value)
+{
+    square_expect_all(made, SIDE * value * value);
 }
 
 static void a_slow_rank_and_refused_calls_change_nothing(void **state)
@@ -193,6 +202,89 @@ static void a_slow_rank_and_refused_calls_change_nothing(void **state)
             assert_ok(square_run(&made, made.with.stream));
         square_expect(&made, slow + 1);
     }
+    square_close(&made);
+}
+
+static void empty_parts_may_have_any_address(void **state)
+{
+    (void)state;
+    square made = square_open(rig_open());
+    description alone = USUAL;
+    alone.spread[0] = alone.spread[1] = 1;
+    weft_rank_contraction *plan = NULL;
+    assert_ok(create(&made.with, &alone, &plan));
+    assert_fails(
+        weft_rank_contraction_run(plan, ONE, made.a, made.a, ZERO, NULL, made.a, made.with.stream),
+        made.with.rank ? WEFT_SUCCESS : WEFT_ERROR_INVALID, "a and d are the same memory");
+    weft_rank_contraction_destroy(plan);
+    square_close(&made);
+}
+
+/* A rank whose alpha or beta is zero must still serve the others. */
+static void the_scalars_do_not_change_what_is_traded(void **state)
+{
+    (void)state;
+    square made = square_open(rig_open());
+    weft_scalar alpha = {made.with.rank % 2, 0};
+    weft_scalar beta = {made.with.rank < 2 ? 0 : 3 * SIDE, 0};
+    square_fill(&made, 1);
+    assert_ok(weft_rank_contraction_run(made.plan, alpha, made.a, made.a, beta, made.a, made.d,
+                                        made.with.stream));
+    square_expect_all(&made, alpha.real * SIDE + beta.real);
+    assert_ok(square_run(&made, made.with.stream));
+    square_expect(&made, 1);
+    square_close(&made);
+}
+
+static const weft_backend *real;
+static atomic_bool may_multiply, gave_up;
+static int held;
+
+static void await_leave(void *unused)
+{
+    (void)unused;
+    for (int waited = 0; !may_multiply && !gave_up; waited++) {
+        usleep(1000);
+        gave_up = waited == 20000;
+    }
+}
+
+static weft_status gather_later(const weft_product *product, weft_native stream)
+{
+    held++;
+    weft_status status = real->streams->call(stream, await_leave, NULL, 0);
+    return status == WEFT_SUCCESS ? real->tensor->gather(product, stream) : status;
+}
+
+/* Rank 0's first product waits until the others are done, for which they need the blocks that it
+ * trades for its second. An alpha of zero makes every product take the kernel that is held. */
+static void blocks_travel_while_a_product_runs(void **state)
+{
+    (void)state;
+    if (!test_backend_is("cpu"))
+        skip_because("a host function that waits may hold up other streams on this back end");
+    square made = square_open(rig_open());
+    weft_stream *stream = made.with.stream;
+    square_fill(&made, 1);
+    real = made.with.context->backend;
+    weft_backend backend = *real;
+    struct weft_backend_tensor kernels = *real->tensor;
+    kernels.gather = gather_later;
+    backend.tensor = &kernels;
+    if (made.with.rank) {
+        assert_ok(square_run(&made, stream));
+        square_expect(&made, 1);
+    } else {
+        made.with.context->backend = &backend;
+        assert_ok(
+            weft_rank_contraction_run(made.plan, ZERO, made.a, made.a, ZERO, NULL, made.d, stream));
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    may_multiply = true;
+    assert_ok(weft_stream_synchronize(stream));
+    made.with.context->backend = real;
+    assert_false(gave_up);
+    assert_int_equal(held, made.with.rank ? 0 : 2);
     square_close(&made);
 }
 
@@ -244,5 +336,8 @@ CONFORMANCE_GROUP("rank-contract", GROUP_MPI,
                   cmocka_unit_test(tensors_of_the_wrong_kind_are_refused),
                   cmocka_unit_test(bad_descriptors_are_refused),
                   cmocka_unit_test(a_slow_rank_and_refused_calls_change_nothing),
+                  cmocka_unit_test(empty_parts_may_have_any_address),
+                  cmocka_unit_test(the_scalars_do_not_change_what_is_traded),
+                  cmocka_unit_test(blocks_travel_while_a_product_runs),
                   cmocka_unit_test(a_missing_rank_leaves_a_sticky_error),
                   cmocka_unit_test(a_recorded_run_replays_on_new_data))
