@@ -3,6 +3,7 @@
  * $HWLOC_XMLFILE is the machine. A GPU's "carried" stands for the rate of its busy link, which
  * `load` measures on the report's back end instead. */
 #include "check/findings.h"
+#include "check/limits.h"
 #include "check/summary.h"
 #include "info/link.h"
 #include "info/load.h"
@@ -75,6 +76,7 @@ int main(int argc, char **argv)
     if (!machine || locate(machine, argv[3], !strcmp(argv[1], "load")) != WEFT_SUCCESS)
         return EXIT_FAILURE;
     json_object_set_new(machine, "paths", list_paths(row_field(machine, "ranks")));
+    limits_add(report);
     json_object_set_new(report, "findings", findings_make(report));
     if (!strcmp(argv[1], "info"))
         info_print(stdout, report);

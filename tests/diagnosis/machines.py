@@ -51,6 +51,7 @@ class Cluster:
                 self.ranks.append({**own, "rank": len(self.ranks), "cores": str(index)})
         self.mpi = {"library": "Some MPI", "gpu_aware": True, "gpu_aware_evidence": "it says so"}
         self.results = []
+        self.more = {}
 
     def set_link(self, lower, upper, carried, **state):
         self.ports[lower] |= state
@@ -90,7 +91,7 @@ class Cluster:
     def show(self, command):
         devices = [{"uuid": gpu["uuid"]} for gpu in self.gpus[: len(GPUS)]]
         machine = {"backend": BACKEND, "devices": devices, "gpus": self.gpus}
-        machine |= {"ranks": self.ranks, "mpi": self.mpi}
+        machine |= {"ranks": self.ranks, "mpi": self.mpi, **self.more}
         with tempfile.TemporaryDirectory() as name:
             directory = Path(name)
             self.write_ports(directory)

@@ -55,6 +55,35 @@ class Whole(Findings):
         self.assertRegex(self.cluster.show("check"), r"bandwidth +kernel .* 50\.00 .* peer=1")
 
 
+class Screen(Findings):
+    def add_contraction(self, method, rate, role="library", **params):
+        made = row("contract", method, rate, role, extent={"i": 9}, dtype="f32", **params)
+        self.cluster.results.append(made | {"command": f"contract {params}"})
+
+    def test_copies_between_devices_have_a_local_one_as_their_limit(self):
+        self.cluster.add_copies(lambda *pair: 13 / 15 if pair == (2, 1) else 1)
+        self.assertRegex(self.cluster.show("check"), r"engine .* 20% .* device=2 peer=1")
+        del self.cluster.results[1:]
+        self.assertIn("No limit for bandwidth: a copy within", self.cluster.show("check"))
+
+    def test_contractions_have_a_gemm_on_every_gpu_as_their_limit(self):
+        self.cluster.ranks[1]["uuid"] = self.cluster.gpus[0]["uuid"]
+        self.add_contraction("native", 36)
+        self.add_contraction("split", 90)
+        self.add_contraction("blas", 10, "baseline")
+        self.add_contraction("native", 15, ranks=4)
+        text = self.cluster.show("check")
+        self.assertRegex(text, r"No limit for contract: split .* \(native reached 90%\)")
+        self.assertRegex(text, r"native .* 50% +1\.50x +blas .* ranks=4")
+
+    def test_it_tells_what_was_not_examined(self):
+        self.assertNotRegex(self.cluster.show("check"), "two of the devices|node of rank 0")
+        del self.cluster.ranks[2:]
+        self.cluster.more["own_ranks"] = True
+        self.assertIn("two of the devices", self.cluster.show("check"))
+        self.assertIn("node of rank 0", Cluster(nodes=2).show("check"))
+
+
 class Links(Findings):
     def test_narrow(self):
         self.cluster.set_link(GPUS[0], ROOT_PORT, 26e9, width=8)
@@ -82,9 +111,17 @@ class Links(Findings):
         self.assert_sound()
 
     def test_a_hidden_or_virtual_slot_may_be_narrower(self):
-        self.cluster.set_link(GPUS[0], GPUS[0], 26e9, width=8)
+        for gpu in GPUS[:2]:
+            self.cluster.set_link(gpu, gpu, 26e9, width=8)
         self.assert_sound()
         del self.cluster.ports[ROOT_PORT]
+        self.assert_sound()
+
+    def test_in_a_hidden_slot_and_narrower_than_the_others(self):
+        self.cluster.ports = {gpu: self.cluster.ports[gpu] for gpu in GPUS}
+        self.cluster.set_link(GPUS[0], GPUS[0], 26e9, width=8)
+        self.assert_only("link-width", "0000:11:00.0 on node0 ran at x8", "there ran at x16")
+        self.cluster.gpus[0]["name"] = "another model"
         self.assert_sound()
 
 
@@ -112,6 +149,11 @@ class Placement(Findings):
     def test_sharing_while_a_gpu_idles(self):
         self.share_the_first_gpu(mps=True)
         self.assert_only("idle-gpu", "2 ranks use GPU 0000:11:00.0", "none uses GPU 0000:12:00.0")
+
+    def test_the_checks_own_ranks_on_one_chosen_gpu(self):
+        self.share_the_first_gpu(mps=True)
+        self.cluster.more["own_ranks"] = True
+        self.assert_sound()
 
     def test_sharing_without_mps(self):
         self.share_the_first_gpu(mps=False)

@@ -38,8 +38,7 @@ static const finding_kind KINDS[] = {
     {"no-peer-access", "warning", find_missing_peer_access,
      "GPUs can't address each other's memory",
      "Their data goes through the host. Check ACS and the IOMMU, and that the GPUs' model and "
-     "slots "
-     "allow peer access; else keep busy pairs of ranks on GPUs that have it."},
+     "slots allow peer access; else keep busy pairs of ranks on GPUs that have it."},
     {"slow-gpu-aware-mpi", "warning", find_slow_gpu_support,
      "GPU-aware MPI is slower than copying through the host",
      "Check that MPI's GPU transports are on (for UCX, cuda_ipc or rocm_ipc in UCX_TLS). "
@@ -49,8 +48,7 @@ static const finding_kind KINDS[] = {
      "(nvidia-cuda-mps-control -d)."},
     {"no-gpu-aware-mpi", "advice", find_missing_gpu_support, "MPI does not take device memory",
      "weft needs none on a node, and stages through the host between nodes. For your own MPI "
-     "calls, "
-     "load an MPI with GPU support; if this one has it, set WEFT_GPU_AWARE_MPI=1."}};
+     "calls, load an MPI with GPU support; if this one has it, set WEFT_GPU_AWARE_MPI=1."}};
 
 void case_add(json_t *cases, const char *format, ...)
 {

@@ -1,6 +1,7 @@
 /* `weft check`: runs every job on the command lines that it names for this. */
 #include "check/findings.h"
 #include "check/launch.h"
+#include "check/limits.h"
 #include "check/summary.h"
 #include "harness/parse.h"
 #include "info/survey.h"
@@ -105,6 +106,7 @@ static void adopt(session *session, const json_t *report)
     merge(session, row_field(report, "results"), row_field(report, "notes"));
     json_object_set(session->machine, "ranks", row_field(report, "machine.ranks"));
     json_object_set(session->machine, "mpi", row_field(report, "machine.mpi"));
+    json_object_set_new(session->machine, "own_ranks", json_true());
 }
 
 static void run_on_own_ranks(session *session, const job *job)
@@ -165,6 +167,7 @@ static weft_status run(session *session, const void *settings)
 
 static void print_report(FILE *file, const json_t *report, output_format format)
 {
+    limits_add(report);
     json_t *judged = json_copy((json_t *)report);
     json_object_set_new(judged, "findings", findings_make(report));
     if (format == FORMAT_JSON)

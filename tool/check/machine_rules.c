@@ -21,31 +21,62 @@ static const char *name_of(const json_t *gpu)
 
 /* Only a busy link is judged. One that carried more than it could have is not the way that the
  * data takes, or was misreported. */
-static void judge_link(const json_t *gpu, const char *present, const char *rated, json_t *cases)
+static bool is_credible(const json_t *link)
+{
+    double carried = row_number(link, "bytes_per_second");
+    return carried > 0 &&
+           carried <= link_capacity(row_number(link, "width"), row_number(link, "speed"));
+}
+
+/* A virtual machine hides the slots' ratings, but its GPUs sit in like slots. Returns the link of
+ * one that does better in `field`, if most of the node's GPUs of this model do. */
+static const json_t *find_better_link(const json_t *machine, const json_t *gpu, const char *field)
+{
+    const json_t *gpus = row_field(machine, "gpus");
+    const json_t *found = NULL;
+    int alike = 0;
+    int better = 0;
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *other = json_array_get(gpus, i);
+        const json_t *link = row_field(other, "link");
+        if (!row_is(other, "host", row_text(gpu, "host")) ||
+            !row_is(other, "name", row_text(gpu, "name")) || !is_credible(link))
+            continue;
+        alike++;
+        if (row_number(link, field) > row_number(row_field(gpu, "link"), field)) {
+            better++;
+            found = link;
+        }
+    }
+    return 2 * better > alike ? found : NULL;
+}
+
+static void judge_link(const json_t *machine, const json_t *gpu, const char *present,
+                       const char *rated, json_t *cases)
 {
     const json_t *link = row_field(gpu, "link");
-    double carried = row_number(link, "bytes_per_second");
-    double width = row_number(link, "width");
-    double speed = row_number(link, "speed");
-    if (carried > 0 && carried <= link_capacity(width, speed) &&
-        row_number(link, present) < row_number(link, rated))
+    if (!is_credible(link))
+        return;
+    const json_t *better = row_field(link, rated) ? NULL : find_better_link(machine, gpu, present);
+    if (better || row_number(link, present) < row_number(link, rated))
         case_add(cases,
-                 "GPU %s on %s ran at x%g and %g GT/s while it carried %.1f GB/s, though both ends "
-                 "take x%g and %g GT/s",
-                 name_of(gpu), row_text(gpu, "host"), width, speed, carried * 1e-9,
-                 row_number(link, "rated_width"), row_number(link, "rated_speed"));
+                 "GPU %s on %s ran at x%g and %g GT/s while it carried %.1f GB/s, though %s x%g "
+                 "and %g GT/s",
+                 name_of(gpu), row_text(gpu, "host"), row_number(link, "width"),
+                 row_number(link, "speed"), row_number(link, "bytes_per_second") * 1e-9,
+                 better ? "most GPUs like it there ran at" : "both ends take",
+                 better ? row_number(better, "width") : row_number(link, "rated_width"),
+                 better ? row_number(better, "speed") : row_number(link, "rated_speed"));
 }
 
 static void judge_width(const json_t *machine, const json_t *gpu, json_t *cases)
 {
-    (void)machine;
-    judge_link(gpu, "width", "rated_width", cases);
+    judge_link(machine, gpu, "width", "rated_width", cases);
 }
 
 static void judge_speed(const json_t *machine, const json_t *gpu, json_t *cases)
 {
-    (void)machine;
-    judge_link(gpu, "speed", "rated_speed", cases);
+    judge_link(machine, gpu, "speed", "rated_speed", cases);
 }
 
 void find_narrow_links(const json_t *report, json_t *cases)
@@ -101,9 +132,11 @@ static void judge_sharing(const json_t *machine, const json_t *gpu, json_t *case
     }
 }
 
+/* The check's own ranks share a GPU only if --devices leaves them no other. */
 void find_idle_gpus(const json_t *report, json_t *cases)
 {
-    for_each_gpu(report, judge_sharing, cases);
+    if (!row_field(report, "machine.own_ranks"))
+        for_each_gpu(report, judge_sharing, cases);
 }
 
 /* They may well be another user's, so they are told of and not called idle. */

@@ -1,9 +1,11 @@
 #include "check/summary.h"
 
+#include "check/limits.h"
 #include "harness/cells.h"
 #include "output/report.h"
 #include "output/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { SCREEN_COLUMNS = 100, INDENT = 4, MOST_REMARKS = 4 };
@@ -87,17 +89,33 @@ static bool varies_in_job(const json_t *results, const json_t *row, const char *
     return false;
 }
 
+/* Words and sizes speak for themselves, and a switch is named if it is on. */
+static void append_param(char text[CELL_BYTES], const char *key, const json_t *value)
+{
+    if (json_is_false(value) || json_is_object(value))
+        return;
+    bool is_size = !strcmp(key, "bytes");
+    char shown[CELL_BYTES];
+    table_format(&(column){.style = is_size ? COLUMN_BYTES : COLUMN_TEXT}, value, shown);
+    bool is_word =
+        json_is_string(value) && !isdigit((unsigned char)*shown) && strcmp(shown, "all") != 0;
+    const char *gap = *text ? " " : "";
+    if (json_is_true(value))
+        text_append(text, CELL_BYTES, "%s%s", gap, key);
+    else if (is_size || is_word)
+        text_append(text, CELL_BYTES, "%s%s", gap, shown);
+    else
+        text_append(text, CELL_BYTES, "%s%s=%s", gap, key, shown);
+}
+
 /* All the params would not fit: the first, and those that tell the job's rows apart. */
 static void describe_place(const json_t *results, const json_t *row, char text[CELL_BYTES])
 {
-    json_t *shown = json_object();
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (row_field(row, "params"), key, value)
-        if (!json_object_size(shown) || varies_in_job(results, row, key))
-            json_object_set(shown, key, value);
-    text_append_params(text, CELL_BYTES, shown);
-    json_decref(shown);
+        if (!*text || !strcmp(key, "ranks") || varies_in_job(results, row, key))
+            append_param(text, key, value);
 }
 
 static json_t *summarise(const json_t *results, const json_t *rows)
@@ -153,8 +171,32 @@ static void print_findings(FILE *file, const json_t *findings, bool is_complete)
     }
 }
 
+/* "No findings" must not seem to hold for what was left out. */
+static void tell_reach(const json_t *machine, json_t *notes)
+{
+    const json_t *ranks = row_field(machine, "ranks");
+    if (row_field(machine, "own_ranks") &&
+        json_array_size(row_field(machine, "devices")) > json_array_size(ranks))
+        text_add_once(notes, "MPI ran on two of the devices. For all, start weft check with a rank "
+                             "for each.");
+    for (size_t i = 1; i < json_array_size(ranks); i++)
+        if (!row_is(json_array_get(ranks, i), "host", row_text(json_array_get(ranks, 0), "host")))
+            text_add_once(notes, "bandwidth, sync and overlap examine only the node of rank 0.");
+}
+
+static json_t *list_notes(const json_t *report, const json_t *lines)
+{
+    json_t *notes = json_array();
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        limits_explain(row_field(report, "results"), row_field(json_array_get(lines, i), "best"),
+                       notes);
+    tell_reach(row_field(report, "machine"), notes);
+    json_array_extend(notes, row_field(report, "notes"));
+    return notes;
+}
+
 /* Wrong rows are a finding, and one broken device can fail hundreds of others. */
-static void print_remarks(FILE *file, const json_t *report)
+static void print_remarks(FILE *file, const json_t *report, const json_t *lines)
 {
     const json_t *results = row_field(report, "results");
     const char *told =
@@ -163,7 +205,7 @@ static void print_remarks(FILE *file, const json_t *report)
     for (size_t i = 0; i < json_array_size(results) && json_array_size(rows) < MOST_REMARKS; i++)
         if (row_is(json_array_get(results, i), "status", told))
             json_array_append(rows, json_array_get(results, i));
-    json_t *remarks = json_pack("{so sO*}", "results", rows, "notes", row_field(report, "notes"));
+    json_t *remarks = json_pack("{so so}", "results", rows, "notes", list_notes(report, lines));
     report_print_notes(file, remarks, true);
     json_decref(remarks);
 }
@@ -174,8 +216,8 @@ void summary_print(FILE *file, const json_t *report)
     json_t *lines = summarise_commands(results);
     report_print_heading(file, "check", report);
     table_print(file, COLUMNS, lines);
+    print_remarks(file, report, lines);
     json_decref(lines);
-    print_remarks(file, report);
     print_findings(file, row_field(report, "findings"), !count_status(results, "failed"));
     fprintf(file, "\n%zu verified, %zu wrong, %zu failed, %zu skipped. --format csv lists each.\n",
             count_status(results, "ok"), count_status(results, "wrong"),
