@@ -23,6 +23,11 @@ class SeveralGpus(unittest.TestCase):
         rows = results("pingpong", *words, ranks=3, environment=THREE)
         self.assertEqual([row["status"] for row in rows], ["ok"] * 3)
 
+    def test_buffers_outlive_the_peers_channels(self):
+        words = ["--memory=device", "--size=1M", "--repeats=1", "--method=ipc,ipc-host,auto"]
+        rows = results("pingpong", *words, ranks=2, environment=THREE)
+        self.assertEqual([row["status"] for row in rows], ["ok"] * 3)
+
     def test_findings_from_a_live_survey(self):
         words = ["--jobs=bandwidth", "--devices=1", "--repeats=1"]
         found = report("check", *words, ranks=2, environment=THREE)

@@ -197,8 +197,11 @@ static void finish(measuring *all)
         free(each->seconds);
         free(each->host_seconds);
     }
-    if (is_collective(all))
+    if (is_collective(all)) {
+        /* The job may free its buffers next, which no peer may then still have mapped. */
+        ranks_agree(all->ranks, WEFT_SUCCESS);
         MPI_Comm_free(&all->ranks);
+    }
     json_decref(all->workload->params);
 }
 
