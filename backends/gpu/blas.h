@@ -44,7 +44,7 @@ struct blas_product {
 
 inline int blas_sum_for(weft_type type)
 {
-    return type == WEFT_F64 || type == WEFT_C128 ? BLAS_SUM_F64 : BLAS_SUM_F32;
+    return type == WEFT_TYPE_F64 || type == WEFT_TYPE_C128 ? BLAS_SUM_F64 : BLAS_SUM_F32;
 }
 
 class blas_library

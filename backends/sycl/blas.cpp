@@ -45,7 +45,8 @@ template <typename T> static void multiply(const weft_gemm &gemm, sycl::queue &q
 /* oneMKL would round alpha and beta to f16, and does not promise to sum in f32. */
 const char *why_no_blas(weft_type type)
 {
-    return type == WEFT_F16 || type == WEFT_BF16 ? "oneMKL is not used for f16 and bf16" : nullptr;
+    return type == WEFT_TYPE_F16 || type == WEFT_TYPE_BF16 ? "oneMKL is not used for f16 and bf16"
+                                                           : nullptr;
 }
 
 weft_status tensor_gemm(void *, const weft_gemm *gemm, weft_native stream)

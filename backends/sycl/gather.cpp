@@ -31,7 +31,8 @@ template <typename Sum> struct tiled_product {
 
     explicit tiled_product(const weft_product &product)
         : loops(product.groups, WEFT_GROUPS), alpha(scalar_as<Sum>(product.operands.alpha)),
-          result(product.operands.d, product.operands.widens ? WEFT_F32 : product.operands.type,
+          result(product.operands.d,
+                 product.operands.widens ? WEFT_TYPE_F32 : product.operands.type,
                  product.operands.beta, product.operands.c)
     {
         const weft_operands &with = product.operands;

@@ -10,7 +10,7 @@ weft_status describe(int ordinal, weft_type type, weft_tensor_traits *traits)
     return guarded("describing the tensor kernels", [&] {
         if (!device_at(ordinal).has(sycl::aspect::fp16))
             throw refusal(WEFT_ERROR_UNSUPPORTED, "they need a device with half precision");
-        double cost = type == WEFT_C64 || type == WEFT_C128 ? 4 : 1;
+        double cost = type == WEFT_TYPE_C64 || type == WEFT_TYPE_C128 ? 4 : 1;
         *traits = {};
         traits->no_blas = why_no_blas(type);
         traits->no_split = "split needs a Hopper GPU";
@@ -52,13 +52,13 @@ template <typename Bits> void copy_bits(const weft_copy &copy, sycl::queue &queu
 
 void copy_exactly(const weft_copy &copy, sycl::queue &queue)
 {
-    if (copy.type == WEFT_F32)
+    if (copy.type == WEFT_TYPE_F32)
         copy_bits<uint32_t>(copy, queue);
-    else if (copy.type == WEFT_F64)
+    else if (copy.type == WEFT_TYPE_F64)
         copy_bits<uint64_t>(copy, queue);
-    else if (copy.type == WEFT_C64)
+    else if (copy.type == WEFT_TYPE_C64)
         copy_bits<std::array<uint32_t, 2>>(copy, queue);
-    else if (copy.type == WEFT_C128)
+    else if (copy.type == WEFT_TYPE_C128)
         copy_bits<std::array<uint64_t, 2>>(copy, queue);
     else
         copy_bits<uint16_t>(copy, queue);
@@ -66,7 +66,7 @@ void copy_exactly(const weft_copy &copy, sycl::queue &queue)
 
 template <typename Sum> void copy_numbers(const weft_copy &copy, sycl::queue &queue)
 {
-    input<Sum> source = {copy.source, copy.narrows ? WEFT_F32 : copy.type, copy.conjugate};
+    input<Sum> source = {copy.source, copy.narrows ? WEFT_TYPE_F32 : copy.type, copy.conjugate};
     output<Sum> target(copy.target, copy.type, copy.beta, copy.addend);
     for_each_element(copy, queue,
                      [=](int64_t from, int64_t to) { target.store(to, source[from]); });

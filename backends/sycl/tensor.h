@@ -64,11 +64,11 @@ template <typename Sum> constexpr bool is_complex = !std::is_floating_point_v<Su
 /* Calls `function` with a zero of the type in which elements of `type` are summed. */
 template <typename Function> void with_sum_type(weft_type type, Function function)
 {
-    if (type == WEFT_C128)
+    if (type == WEFT_TYPE_C128)
         function(std::complex<double>());
-    else if (type == WEFT_C64)
+    else if (type == WEFT_TYPE_C64)
         function(std::complex<float>());
-    else if (type == WEFT_F64)
+    else if (type == WEFT_TYPE_F64)
         function(0.0);
     else
         function(0.0F);
@@ -116,9 +116,9 @@ template <typename Sum> struct input {
     Sum operator[](int64_t offset) const
     {
         if constexpr (std::is_same_v<Sum, float>) {
-            if (type == WEFT_F16)
+            if (type == WEFT_TYPE_F16)
                 return static_cast<const sycl::half *>(data)[offset];
-            if (type == WEFT_BF16)
+            if (type == WEFT_TYPE_BF16)
                 return from_bf16(static_cast<const uint16_t *>(data)[offset]);
         }
         Sum value = static_cast<const Sum *>(data)[offset];
@@ -153,9 +153,9 @@ template <typename Sum> struct output {
 
     void store_float(int64_t offset, float value) const
     {
-        if (addend.type == WEFT_F16)
+        if (addend.type == WEFT_TYPE_F16)
             static_cast<sycl::half *>(data)[offset] = value;
-        else if (addend.type == WEFT_BF16)
+        else if (addend.type == WEFT_TYPE_BF16)
             static_cast<uint16_t *>(data)[offset] = to_bf16(value);
         else
             static_cast<float *>(data)[offset] = value;

@@ -76,13 +76,13 @@ static contender by_weft(weft_context *context, const matrices &with,
                          weft_contraction_method method)
 {
     const int64_t extents[] = {static_cast<int64_t>(with.side), static_cast<int64_t>(with.side)};
-    const int host = WEFT_HOST;
+    const int host = WEFT_OWNER_HOST;
     weft_tensor_layout layout = WEFT_INIT(weft_tensor_layout);
     layout.mode_count = 2;
     layout.extents = extents;
     layout.owners = &host;
     weft_contraction_options options = WEFT_INIT(weft_contraction_options);
-    options.workspace_limit = 1 << 30;
+    options.workspace_limit_bytes = 1 << 30;
     options.method = method;
     weft_tensor *tensor = nullptr;
     weft_contraction *plan = nullptr;
@@ -92,8 +92,8 @@ static contender by_weft(weft_context *context, const matrices &with,
     check(weft_stream_create(context, 0, &stream));
     weft_tensor_destroy(tensor);
     auto run = [=] {
-        check(weft_contraction_run(plan, {1, 0}, &with.data[0], &with.data[1], {0, 0}, nullptr,
-                                   &with.data[2], &stream));
+        check(weft_contraction_enqueue(plan, {1, 0}, &with.data[0], &with.data[1], {0, 0}, nullptr,
+                                       &with.data[2], &stream));
         check(weft_stream_synchronize(stream));
     };
     return {method == WEFT_CONTRACTION_SPLIT ? "weft, split" : "weft, native", run, {}};

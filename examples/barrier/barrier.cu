@@ -54,7 +54,7 @@ int main()
     for (double value : values[STEPS % 2])
         sum += value;
     printf("%s barrier: the first value is %g, and the sum is still %g\n",
-           weft_barrier_method_name(barrier), values[STEPS % 2][0], sum);
+           weft_barrier_algorithm(barrier), values[STEPS % 2][0], sum);
 
     weft_barrier_destroy(barrier);
     for (int i = 0; i < STREAMS; i++) {

@@ -53,7 +53,7 @@ static void run(int rank, int ranks, int device)
                                     WEFT_INIT(weft_channel_options)};
     void *buffers[2] = {out, in};
     for (int i = 0; i < 2; i++) {
-        ends[i].direction = i ? WEFT_RECEIVE : WEFT_SEND;
+        ends[i].direction = i ? WEFT_DIRECTION_RECEIVE : WEFT_DIRECTION_SEND;
         ends[i].peer = (rank + (i ? ranks - 1 : 1)) % ranks;
         ends[i].bytes = COUNT * sizeof(int);
         ends[i].buffer = buffers[i];
@@ -61,11 +61,11 @@ static void run(int rank, int ranks, int device)
     check(weft_context_create(nullptr, &context));
     check(weft_communicator_create(context, device, MPI_COMM_WORLD, nullptr, &communicator));
     check(weft_stream_wrap(context, device, native, &stream));
-    check(weft_channel_create(communicator, 2, ends, channels));
+    check(weft_channel_create(communicator, ends, 2, channels));
 
     for (int step = 0; step < STEPS; step++) {
         add_one<<<COUNT / 256, 256, 0, native>>>(out, in);
-        check(weft_channel_group(2, channels, buffers, stream));
+        check(weft_channel_group(channels, buffers, 2, stream));
     }
     check(weft_stream_synchronize(stream));
 
@@ -73,7 +73,7 @@ static void run(int rank, int ranks, int device)
     check(cudaMemcpy(result.data(), in, COUNT * sizeof *in, cudaMemcpyDeviceToHost));
     require(result == std::vector<int>(COUNT, STEPS), "wrong data");
     weft_route route = WEFT_INIT(weft_route);
-    check(weft_channel_route(channels[0], &route));
+    check(weft_channel_get_route(channels[0], &route));
     printf("rank %d sent by %s (%s)\n", rank, weft_path_name(route.path), route.reason);
 
     weft_channel_destroy(channels[0]);

@@ -20,10 +20,10 @@ static void check(weft_status status)
 static void describe(weft_context *context, weft_tensor **whole, weft_tensor **blocked)
 {
     weft_tensor_layout layout = WEFT_INIT(weft_tensor_layout);
-    layout.type = WEFT_F32;
+    layout.type = WEFT_TYPE_F32;
     layout.mode_count = 2;
     layout.extents = (int64_t[]){SIDE, SIDE};
-    layout.owners = (int[]){WEFT_HOST};
+    layout.owners = (int[]){WEFT_OWNER_HOST};
     check(weft_tensor_create(context, &layout, whole));
 
     layout.blocks = (int64_t[]){BLOCK, BLOCK};
@@ -39,7 +39,7 @@ static void multiply(weft_context *context, weft_stream *const *streams)
     describe(context, &whole, &blocked);
     void *blocks[OWNERS];
     for (int owner = 0, device = 0; owner < OWNERS; owner++) {
-        check(weft_tensor_owner(blocked, owner, &device));
+        check(weft_tensor_get_owner(blocked, owner, &device));
         check(weft_memory_allocate(context, WEFT_MEMORY_DEVICE, device, weft_tensor_bytes(blocked),
                                    &blocks[owner]));
     }
@@ -48,9 +48,9 @@ static void multiply(weft_context *context, weft_stream *const *streams)
     check(weft_contraction_create("ik,kj->ij", whole, whole, blocked, NULL, &product));
     check(weft_permutation_create(NULL, blocked, whole, NULL, &gather));
 
-    check(weft_contraction_run(product, (weft_scalar){1, 0}, (void *[]){a}, (void *[]){b},
-                               (weft_scalar){0, 0}, NULL, blocks, streams));
-    check(weft_permutation_run(gather, blocks, (void *[]){d}, streams));
+    check(weft_contraction_enqueue(product, (weft_scalar){1, 0}, (void *[]){a}, (void *[]){b},
+                                   (weft_scalar){0, 0}, NULL, blocks, streams));
+    check(weft_permutation_enqueue(gather, blocks, (void *[]){d}, streams));
     check(weft_stream_synchronize(streams[0]));
 
     weft_permutation_destroy(gather);

@@ -20,7 +20,7 @@ static weft_tensor *describe(weft_context *context, int rank_count)
     int grid[2] = {0, 0};
     MPI_Dims_create(rank_count, 2, grid);
     weft_tensor_layout layout = WEFT_INIT(weft_tensor_layout);
-    layout.type = WEFT_F64;
+    layout.type = WEFT_TYPE_F64;
     layout.mode_count = 2;
     layout.extents = (int64_t[]){SIDE, SIDE};
     layout.blocks = (int64_t[]){BLOCK, BLOCK};
@@ -60,8 +60,8 @@ static void multiply(weft_context *context, const weft_tensor *matrix, const dou
     check(weft_rank_contraction_create(communicator, "ik,kj->ij", matrix, matrix, matrix, NULL,
                                        &product));
 
-    check(weft_rank_contraction_run(product, (weft_scalar){1, 0}, a, b, (weft_scalar){0, 0}, NULL,
-                                    d, stream));
+    check(weft_rank_contraction_enqueue(product, (weft_scalar){1, 0}, a, b, (weft_scalar){0, 0},
+                                        NULL, d, stream));
     check(weft_stream_synchronize(stream));
 
     weft_rank_contraction_destroy(product);

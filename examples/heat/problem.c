@@ -34,7 +34,7 @@ static heat_launcher *find_kernel(const heat_problem *heat)
         *(void **)&launch = dlsym(module, "heat_update_gpu");
     const char *failure = dlerror();
     weft_device_info device = WEFT_INIT(weft_device_info);
-    heat_check(weft_context_device_info(heat->context, heat->device, &device));
+    heat_check(weft_context_get_device_info(heat->context, heat->device, &device));
     if (!launch && device.is_gpu)
         stop(failure);
     return launch;

@@ -44,7 +44,7 @@ int main()
     options.input_element_bytes = options.output_element_bytes = &element_bytes;
     options.input_count = options.output_count = 1;
     options.overlap_before = options.overlap_after = 1;
-    options.device_budget_bytes = 32 << 20;
+    options.workspace_limit_bytes = 32 << 20;
     weft_pipeline *pipeline = nullptr;
     check(weft_pipeline_create(context, &options, &pipeline));
 

@@ -44,7 +44,7 @@ WEFT_API void weft_barrier_destroy(weft_barrier *barrier);
 
 /* The name of the method in use: "all-to-all", "linear", "per-gpu", "sw-kernel", or "funnel", which
  * WEFT_BARRIER_AUTO has for many streams. */
-WEFT_API const char *weft_barrier_method_name(const weft_barrier *barrier);
+WEFT_API const char *weft_barrier_algorithm(const weft_barrier *barrier);
 
 /* One round: work enqueued on any of the streams after this call starts only when the work enqueued
  * on all of them before it is done, and sees its writes. */

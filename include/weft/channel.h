@@ -13,11 +13,11 @@ typedef struct weft_channel weft_channel;
 
 typedef enum weft_direction {
     WEFT_DIRECTION_UNSET = 0, /* refused: there is no default */
-    WEFT_SEND = 1,
-    WEFT_RECEIVE = 2
+    WEFT_DIRECTION_SEND = 1,
+    WEFT_DIRECTION_RECEIVE = 2
 } weft_direction;
 
-#define WEFT_MAX_GROUP 2048
+#define WEFT_CHANNEL_MAX_GROUP 2048
 
 typedef struct weft_channel_options {
     size_t size;
@@ -37,15 +37,15 @@ typedef struct weft_channel_options {
  * own: the nth end that sends to a rank meets that rank's nth end that receives from this one.
  * Other ranks take no part. A mistake or failure on one rank fails the call on its peers too; their
  * other peers may learn of it only from their first transfer. */
-WEFT_API weft_status weft_channel_create(weft_communicator *communicator, size_t count,
-                                         const weft_channel_options options[],
+WEFT_API weft_status weft_channel_create(weft_communicator *communicator,
+                                         const weft_channel_options options[], size_t count,
                                          weft_channel *channels[]);
 
 /* Waits for this end's messages, except replayed ones, but not for the peer's own destroy. */
 WEFT_API void weft_channel_destroy(weft_channel *channel);
 
 /* Fills `route`, which the caller has initialised with WEFT_INIT. */
-WEFT_API weft_status weft_channel_route(const weft_channel *channel, weft_route *route);
+WEFT_API weft_status weft_channel_get_route(const weft_channel *channel, weft_route *route);
 
 /* Sends or receives one message. With a stream on the communicator's device, the transfer is
  * enqueued, and later work on the stream may reuse or read the buffer; the call itself waits only
@@ -58,10 +58,10 @@ WEFT_API weft_status weft_channel_send(weft_channel *channel, const void *buffer
                                        weft_stream *stream);
 WEFT_API weft_status weft_channel_receive(weft_channel *channel, void *buffer, weft_stream *stream);
 
-/* Sends or receives one message on each of up to WEFT_MAX_GROUP different channels of one
+/* Sends or receives one message on each of up to WEFT_CHANNEL_MAX_GROUP different channels of one
  * communicator. They progress together, so their order does not matter. */
-WEFT_API weft_status weft_channel_group(size_t count, weft_channel *const channels[],
-                                        void *const buffers[], weft_stream *stream);
+WEFT_API weft_status weft_channel_group(weft_channel *const channels[], void *const buffers[],
+                                        size_t count, weft_stream *stream);
 
 /* For host code: starts a send or receive from a buffer that is ready. Several may be in flight;
  * past 1,024 the call waits for the oldest. On device memory, 64 channels can have some at once.

@@ -24,7 +24,11 @@ typedef enum weft_path {
 /* "auto", "ipc", "ipc-host", "shm", "mpi" or "staged"; NULL for any other value. */
 WEFT_API const char *weft_path_name(weft_path path);
 
-typedef enum weft_override { WEFT_DETECT = 0, WEFT_YES = 1, WEFT_NO = 2 } weft_override;
+typedef enum weft_override {
+    WEFT_OVERRIDE_NONE = 0,
+    WEFT_OVERRIDE_YES = 1,
+    WEFT_OVERRIDE_NO = 2
+} weft_override;
 
 typedef struct weft_communicator_options {
     size_t size;

@@ -25,7 +25,7 @@ typedef struct weft_contraction_options {
     size_t size;
     /* The most that the plan may allocate on each device, apart from what the vendor's BLAS keeps
      * for itself. Default: a quarter of the device's memory, or 1 GiB between ranks. */
-    uint64_t workspace_limit;
+    uint64_t workspace_limit_bytes;
     weft_copy_policy copies;        /* not used between ranks */
     weft_contraction_method method; /* falls back to native where it does not apply */
     bool conjugate_a, conjugate_b;
@@ -57,7 +57,7 @@ typedef struct weft_contraction_rank_info {
 
 /* The letter of each mode of A, B and D. */
 typedef struct weft_contraction_modes {
-    char a[WEFT_MAX_MODES + 1], b[WEFT_MAX_MODES + 1], d[WEFT_MAX_MODES + 1];
+    char a[WEFT_TENSOR_MAX_MODES + 1], b[WEFT_TENSOR_MAX_MODES + 1], d[WEFT_TENSOR_MAX_MODES + 1];
 } weft_contraction_modes;
 
 /* Spells out an equation in NumPy's notation, such as "ik,kj->ij": spaces are dropped, an implicit
@@ -104,10 +104,10 @@ WEFT_API weft_status weft_contraction_get_info(const weft_contraction *contracti
  *
  * To record a run, begin the recording on the first stream. End it before the plan's next live run,
  * and keep replays apart from the plan's other runs: they share its workspace. */
-WEFT_API weft_status weft_contraction_run(weft_contraction *contraction, weft_scalar alpha,
-                                          void *const *a, void *const *b, weft_scalar beta,
-                                          void *const *c, void *const *d,
-                                          weft_stream *const *streams);
+WEFT_API weft_status weft_contraction_enqueue(weft_contraction *contraction, weft_scalar alpha,
+                                              void *const *a, void *const *b, weft_scalar beta,
+                                              void *const *c, void *const *d,
+                                              weft_stream *const *streams);
 
 /* Waits, up to the timeout, for the last run. Replays of a recorded run must have finished. */
 WEFT_API void weft_contraction_destroy(weft_contraction *contraction);

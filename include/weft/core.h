@@ -2,6 +2,11 @@
  *
  * Rules for the whole API:
  * - A call that can fail returns a weft_status, and writes its outputs only on success.
+ * - The object comes first, a count follows its array, and the stream and then the outputs come
+ *   last. A `_get_` function fills in a struct or value of the caller's.
+ * - `_enqueue` returns once the work is queued, and `_run` once it is done.
+ * - weft keeps no pointer into a struct of options, and takes over none of the caller's memory,
+ *   streams or communicators. A string that it returns belongs to the object that it describes.
  * - Destroy functions accept NULL. Destroy an object before the objects it was made from.
  * - A context may be used from several threads at once; any other object from one at a time.
  * - The calling thread's current GPU is the same after a call as before.
@@ -108,12 +113,12 @@ WEFT_API const char *weft_context_backend_reason(const weft_context *context);
 WEFT_API int weft_context_device_count(const weft_context *context);
 
 /* Fills `info`, which the caller has initialised with WEFT_INIT. */
-WEFT_API weft_status weft_context_device_info(const weft_context *context, int device,
-                                              weft_device_info *info);
+WEFT_API weft_status weft_context_get_device_info(const weft_context *context, int device,
+                                                  weft_device_info *info);
 
 /* Whether work on `device` can address the memory of `peer`. Turns that access on if it can. */
-WEFT_API weft_status weft_context_peer_access(weft_context *context, int device, int peer,
-                                              bool *possible);
+WEFT_API weft_status weft_context_enable_peer_access(weft_context *context, int device, int peer,
+                                                     bool *possible);
 
 /* ---- Streams and events ---- */
 
@@ -125,7 +130,8 @@ WEFT_API weft_status weft_stream_create(weft_context *context, int device, weft_
 
 /* Wraps the application's cudaStream_t or hipStream_t (NULL is the default stream), which must be
  * on `device` and outlive the wrapper. For SYCL, `native` points to an in-order sycl::queue in its
- * platform's default context, as weft_stream_native's result does; another fails when it is used. */
+ * platform's default context, as weft_stream_native's result does; another fails when it is used.
+ */
 WEFT_API weft_status weft_stream_wrap(weft_context *context, int device, void *native,
                                       weft_stream **stream);
 

@@ -29,18 +29,18 @@ typedef enum weft_order {
 /* The numbers in a field's elements, for the reverse exchange. Integers wrap around. */
 typedef enum weft_sum {
     WEFT_SUM_NONE = 0,
-    WEFT_SUM_FLOAT = 1,
-    WEFT_SUM_DOUBLE = 2,
-    WEFT_SUM_INT32 = 3,
-    WEFT_SUM_INT64 = 4
+    WEFT_SUM_F32 = 1,
+    WEFT_SUM_F64 = 2,
+    WEFT_SUM_I32 = 3,
+    WEFT_SUM_I64 = 4
 } weft_sum;
 
 /* One array. Along each axis it holds the low ghosts, this rank's cells, and the high ghosts. */
 typedef struct weft_halo_field {
     size_t size;
     uint64_t element_bytes;
-    uint64_t stride[WEFT_HALO_MAX_AXES]; /* in bytes; all zero for a dense array in `order` */
-    weft_sum sum;                        /* set it on every field to plan the reverse exchange */
+    uint64_t stride_bytes[WEFT_HALO_MAX_AXES]; /* all zero for a dense array in `order` */
+    weft_sum sum; /* set it on every field to plan the reverse exchange */
 } weft_halo_field;
 
 typedef struct weft_halo_options {
@@ -140,7 +140,7 @@ typedef struct weft_halo_info {
 WEFT_API weft_status weft_halo_get_info(const weft_halo *halo, weft_halo_info *info);
 
 /* The route of one of the messages that an exchange sends or receives. */
-WEFT_API weft_status weft_halo_route(const weft_halo *halo, size_t index, weft_route *route);
+WEFT_API weft_status weft_halo_get_route(const weft_halo *halo, size_t index, weft_route *route);
 
 #ifdef __cplusplus
 }

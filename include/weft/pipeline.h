@@ -30,7 +30,7 @@ typedef struct weft_pipeline_options {
     const int *devices;
     size_t device_count;
     /* The most memory to take on each device. Default: what the chunks and the depth come to. */
-    uint64_t device_budget_bytes;
+    uint64_t workspace_limit_bytes;
     /* The length of a chunk, no less than either overlap. Default: chosen for each run. */
     uint64_t chunk_elements;
     /* The length of the first and last chunks, from which the others double up to the full length.
@@ -101,7 +101,7 @@ typedef struct weft_pipeline_pass {
 typedef struct weft_pipeline_info {
     size_t size;
     uint64_t max_chunk_elements; /* no chunk of any pass is longer, overlaps aside */
-    uint64_t device_bytes;       /* held on each device */
+    uint64_t workspace_bytes;    /* held on each device */
     uint64_t pinned_bytes;       /* held in all, once a pass has had pageable memory */
     int depth;
     int threads; /* that copy, once a pass has had pageable memory */

@@ -30,7 +30,7 @@ WEFT_API weft_status weft_rank_contraction_create(weft_communicator *communicato
 WEFT_API weft_status weft_rank_contraction_get_info(const weft_rank_contraction *contraction,
                                                     weft_contraction_rank_info *info);
 
-/* Collective. Enqueues the contraction, as weft_contraction_run does. Each pointer is to this
+/* Collective. Enqueues the contraction, as weft_contraction_enqueue does. Each pointer is to this
  * rank's part of the tensor, and is ignored if that is empty. Later work on `stream` sees this
  * rank's part of D, and may change its parts of the others.
  *
@@ -40,10 +40,10 @@ WEFT_API weft_status weft_rank_contraction_get_info(const weft_rank_contraction 
  * The call waits for the blocks that it trades where a channel's would wait, or a tensor is in
  * pageable memory on a GPU; products still overlap them. If it refuses the arguments of some ranks
  * only, the others time out. It can be recorded where all of its paths can. */
-WEFT_API weft_status weft_rank_contraction_run(weft_rank_contraction *contraction,
-                                               weft_scalar alpha, const void *a, const void *b,
-                                               weft_scalar beta, const void *c, void *d,
-                                               weft_stream *stream);
+WEFT_API weft_status weft_rank_contraction_enqueue(weft_rank_contraction *contraction,
+                                                   weft_scalar alpha, const void *a, const void *b,
+                                                   weft_scalar beta, const void *c, void *d,
+                                                   weft_stream *stream);
 
 /* Waits, up to the timeout, for this rank's last run. Not collective. */
 WEFT_API void weft_rank_contraction_destroy(weft_rank_contraction *contraction);
@@ -56,9 +56,9 @@ WEFT_API weft_status weft_rank_permutation_create(weft_communicator *communicato
                                                   weft_rank_permutation **permutation);
 WEFT_API weft_status weft_rank_permutation_get_info(const weft_rank_permutation *permutation,
                                                     weft_contraction_rank_info *info);
-WEFT_API weft_status weft_rank_permutation_run(weft_rank_permutation *permutation,
-                                               const void *source, void *target,
-                                               weft_stream *stream);
+WEFT_API weft_status weft_rank_permutation_enqueue(weft_rank_permutation *permutation,
+                                                   const void *source, void *target,
+                                                   weft_stream *stream);
 WEFT_API void weft_rank_permutation_destroy(weft_rank_permutation *permutation);
 
 #ifdef __cplusplus

@@ -8,19 +8,19 @@
 extern "C" {
 #endif
 
-#define WEFT_MAX_MODES 16
-#define WEFT_MAX_OWNERS 65536
+#define WEFT_TENSOR_MAX_MODES 16
+#define WEFT_TENSOR_MAX_OWNERS 65536
 
 /* The owner that stands for host memory, pinned or not. Any other owner is a logical device. */
-#define WEFT_HOST (-1)
+#define WEFT_OWNER_HOST (-1)
 
 typedef enum weft_type {
-    WEFT_F32 = 0,
-    WEFT_F64 = 1,
-    WEFT_C64 = 2,  /* two floats, the real part first */
-    WEFT_C128 = 3, /* two doubles */
-    WEFT_F16 = 4,
-    WEFT_BF16 = 5
+    WEFT_TYPE_F32 = 0,
+    WEFT_TYPE_F64 = 1,
+    WEFT_TYPE_C64 = 2,  /* two floats, the real part first */
+    WEFT_TYPE_C128 = 3, /* two doubles */
+    WEFT_TYPE_F16 = 4,
+    WEFT_TYPE_BF16 = 5
 } weft_type;
 
 /* "f32", "f64", "c64", "c128", "f16" or "bf16", and an element's size. NULL and 0 if unknown. */
@@ -45,8 +45,8 @@ typedef struct weft_tensor_layout {
     /* Not negative. Default: dense, first mode fastest, padded to whole cycles of blocks. */
     const int64_t *element_strides;
     const int64_t *block_strides; /* default: block * element_stride */
-    /* A device or WEFT_HOST for each point of the grid of owners, first mode fastest; repeats are
-     * allowed. Default: the context's devices, round-robin. */
+    /* A device or WEFT_OWNER_HOST for each point of the grid of owners, first mode fastest; repeats
+     * are allowed. Default: the context's devices, round-robin. */
     const int *owners;
     /* If not zero, the owners are ranks of a communicator of this size, by default round-robin (see
      * rank_contract.h). A rank that is several owners holds them in order, in one piece of memory,
@@ -80,9 +80,9 @@ WEFT_API weft_status weft_tensor_create_scalapack(weft_context *context,
                                                   const weft_scalapack_layout *layout,
                                                   weft_tensor **tensor);
 
-/* The number of owners, and the device (or WEFT_HOST, or the rank) of one of them. */
+/* The number of owners, and the device (or WEFT_OWNER_HOST, or the rank) of one of them. */
 WEFT_API int weft_tensor_owner_count(const weft_tensor *tensor);
-WEFT_API weft_status weft_tensor_owner(const weft_tensor *tensor, int owner, int *device);
+WEFT_API weft_status weft_tensor_get_owner(const weft_tensor *tensor, int owner, int *device);
 
 /* Bytes that are enough for any one owner, padding included. Padding is never read or written. */
 WEFT_API uint64_t weft_tensor_bytes(const weft_tensor *tensor);
@@ -107,7 +107,7 @@ typedef struct weft_permutation weft_permutation;
 
 typedef struct weft_permutation_options {
     size_t size;
-    uint64_t workspace_limit; /* as in weft_contraction_options */
+    uint64_t workspace_limit_bytes; /* as in weft_contraction_options */
     weft_copy_policy copies;
 } weft_permutation_options;
 
@@ -119,9 +119,9 @@ WEFT_API weft_status weft_permutation_create(const char *equation, const weft_te
                                              const weft_permutation_options *options,
                                              weft_permutation **permutation);
 
-/* Enqueues the copy. Pointers and streams are as in weft_contraction_run. */
-WEFT_API weft_status weft_permutation_run(weft_permutation *permutation, void *const *source,
-                                          void *const *target, weft_stream *const *streams);
+/* Enqueues the copy. Pointers and streams are as in weft_contraction_enqueue. */
+WEFT_API weft_status weft_permutation_enqueue(weft_permutation *permutation, void *const *source,
+                                              void *const *target, weft_stream *const *streams);
 
 /* Waits, up to the timeout, for the last run. Replays of a recorded run must have finished. */
 WEFT_API void weft_permutation_destroy(weft_permutation *permutation);

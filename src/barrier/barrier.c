@@ -97,7 +97,7 @@ void weft_barrier_destroy(weft_barrier *barrier)
     free(barrier);
 }
 
-const char *weft_barrier_method_name(const weft_barrier *barrier)
+const char *weft_barrier_algorithm(const weft_barrier *barrier)
 {
     return barrier ? barrier->meeting->name : "";
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <weft/channel.h>
 
-_Static_assert(WEFT_MAX_GROUP <= WEFT_MAX_LINKS, "a group runs as one");
+_Static_assert(WEFT_CHANNEL_MAX_GROUP <= WEFT_MAX_LINKS, "a group runs as one");
 
 struct weft_channel {
     weft_alarm *alarm;
@@ -22,10 +22,11 @@ static weft_status read_options(weft_communicator *communicator, const weft_chan
     *request = (weft_link_request){.peer = options.peer,
                                    .path = options.path,
                                    .bytes = options.bytes,
-                                   .sending = options.direction == WEFT_SEND,
+                                   .sending = options.direction == WEFT_DIRECTION_SEND,
                                    .recordable = options.recordable};
-    if (options.direction != WEFT_SEND && options.direction != WEFT_RECEIVE)
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "direction is %d: give WEFT_SEND or WEFT_RECEIVE",
+    if (options.direction != WEFT_DIRECTION_SEND && options.direction != WEFT_DIRECTION_RECEIVE)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "direction is %d: give WEFT_DIRECTION_SEND or WEFT_DIRECTION_RECEIVE",
                          (int)options.direction);
     if (options.buffer)
         WEFT_TRY(weft_memory_query(communicator->context, options.buffer, &options.memory));
@@ -80,14 +81,15 @@ static weft_status refuse_batch(weft_communicator *communicator, size_t count,
 
 static weft_status check_count(size_t count)
 {
-    if (count > WEFT_MAX_GROUP)
+    if (count > WEFT_CHANNEL_MAX_GROUP)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "%zu channels in one call are past the limit of %d",
-                         count, WEFT_MAX_GROUP);
+                         count, WEFT_CHANNEL_MAX_GROUP);
     return WEFT_SUCCESS;
 }
 
-weft_status weft_channel_create(weft_communicator *communicator, size_t count,
-                                const weft_channel_options options[], weft_channel *channels[])
+weft_status weft_channel_create(weft_communicator *communicator,
+                                const weft_channel_options options[], size_t count,
+                                weft_channel *channels[])
 {
     WEFT_REQUIRE(communicator);
     if (!count)
@@ -125,7 +127,7 @@ void weft_channel_destroy(weft_channel *channel)
     free(channel);
 }
 
-weft_status weft_channel_route(const weft_channel *channel, weft_route *route)
+weft_status weft_channel_get_route(const weft_channel *channel, weft_route *route)
 {
     WEFT_REQUIRE(channel);
     return weft_link_route(channel->link, route);
@@ -172,7 +174,7 @@ static weft_status add_to_group(weft_channel *const channels[], size_t index, we
     return WEFT_SUCCESS;
 }
 
-weft_status weft_channel_group(size_t count, weft_channel *const channels[], void *const buffers[],
+weft_status weft_channel_group(weft_channel *const channels[], void *const buffers[], size_t count,
                                weft_stream *stream)
 {
     if (!count)
@@ -180,7 +182,7 @@ weft_status weft_channel_group(size_t count, weft_channel *const channels[], voi
     WEFT_REQUIRE(channels);
     WEFT_REQUIRE(buffers);
     WEFT_TRY(check_count(count));
-    weft_link *links[WEFT_MAX_GROUP];
+    weft_link *links[WEFT_CHANNEL_MAX_GROUP];
     weft_status status = WEFT_SUCCESS;
     size_t added = 0;
     while (added < count && (status = add_to_group(channels, added, links)) == WEFT_SUCCESS)

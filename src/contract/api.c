@@ -30,9 +30,10 @@ weft_status weft_request_permutation(const char *equation, const weft_tensor *so
         return WEFT_FAIL(WEFT_ERROR_INVALID, "source and target must not be NULL");
     weft_permutation_options ours;
     WEFT_TRY(weft_struct_read(&ours, sizeof ours, options, "weft_permutation_options"));
-    *request = (weft_request){equation ? equation : "...->...",
-                              {source, NULL, target},
-                              {.workspace_limit = ours.workspace_limit, .copies = ours.copies}};
+    *request = (weft_request){
+        equation ? equation : "...->...",
+        {source, NULL, target},
+        {.workspace_limit_bytes = ours.workspace_limit_bytes, .copies = ours.copies}};
     return WEFT_SUCCESS;
 }
 
@@ -126,9 +127,9 @@ weft_status weft_contraction_query_ranks(const char *equation, const weft_tensor
     return status;
 }
 
-weft_status weft_contraction_run(weft_contraction *contraction, weft_scalar alpha, void *const *a,
-                                 void *const *b, weft_scalar beta, void *const *c, void *const *d,
-                                 weft_stream *const *streams)
+weft_status weft_contraction_enqueue(weft_contraction *contraction, weft_scalar alpha,
+                                     void *const *a, void *const *b, weft_scalar beta,
+                                     void *const *c, void *const *d, weft_stream *const *streams)
 {
     WEFT_REQUIRE(contraction);
     weft_arguments arguments = {
@@ -162,8 +163,8 @@ weft_status weft_permutation_create(const char *equation, const weft_tensor *sou
     return status;
 }
 
-weft_status weft_permutation_run(weft_permutation *permutation, void *const *source,
-                                 void *const *target, weft_stream *const *streams)
+weft_status weft_permutation_enqueue(weft_permutation *permutation, void *const *source,
+                                     void *const *target, weft_stream *const *streams)
 {
     WEFT_REQUIRE(permutation);
     weft_arguments arguments = {.pointers = {source, NULL, target}, .streams = streams};

@@ -53,7 +53,7 @@ static weft_status find_fault(const weft_runner *runner, int operand, int device
     const weft_tensor *tensor = runner->plan.problem.tensors[operand];
     weft_context *context = runner->context;
     size_t alignment = weft_type_bytes(tensor->type);
-    if (!context->devices[0].is_gpu || device == WEFT_HOST)
+    if (!context->devices[0].is_gpu || device == WEFT_OWNER_HOST)
         alignment /= weft_type_is_complex(tensor->type) ? 2 : 1;
     if (!pointer || (uintptr_t)pointer % alignment) {
         *fault = pointer ? "is not aligned to its elements" : "is NULL";
@@ -64,14 +64,14 @@ static weft_status find_fault(const weft_runner *runner, int operand, int device
     weft_pointer_info info;
     WEFT_TRY(weft_memory_describe(context, pointer, &info));
     found->pageable |= info.kind == WEFT_MEMORY_HOST;
-    if (device == WEFT_HOST && info.kind == WEFT_MEMORY_DEVICE)
+    if (device == WEFT_OWNER_HOST && info.kind == WEFT_MEMORY_DEVICE)
         *fault = "is device memory, but its owner is the host";
-    if (device != WEFT_HOST && info.kind == WEFT_MEMORY_HOST)
+    if (device != WEFT_OWNER_HOST && info.kind == WEFT_MEMORY_HOST)
         *fault = "is pageable host memory, but its owner is a device";
     if (info.confined && runner->read_by_peers[operand])
         *fault = "is from a pool or mapped by hand, and other GPUs may not address it: allocate it "
                  "plainly, or plan with WEFT_COPY_THROUGH_HOST";
-    if (device != WEFT_HOST && info.kind == WEFT_MEMORY_DEVICE && !info.managed &&
+    if (device != WEFT_OWNER_HOST && info.kind == WEFT_MEMORY_DEVICE && !info.managed &&
         info.ordinal != context->devices[device].ordinal)
         *fault = "is on another GPU than its owner";
     return WEFT_SUCCESS;

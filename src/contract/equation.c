@@ -14,7 +14,7 @@ typedef struct term {
 typedef struct parser {
     const char *equation, *next;
     term terms[WEFT_OPERANDS];
-    char spare[WEFT_MAX_MODES + 1]; /* the letters that "..." stands for */
+    char spare[WEFT_TENSOR_MAX_MODES + 1]; /* the letters that "..." stands for */
 } parser;
 
 #define FAIL(parser, format, ...)                                                                  \
@@ -31,8 +31,8 @@ static bool accept(parser *from, const char *token)
 
 static weft_status check_length(const parser *from, int count)
 {
-    if (count > WEFT_MAX_MODES)
-        return FAIL(from, "a tensor has more than the limit of %d modes", WEFT_MAX_MODES);
+    if (count > WEFT_TENSOR_MAX_MODES)
+        return FAIL(from, "a tensor has more than the limit of %d modes", WEFT_TENSOR_MAX_MODES);
     return WEFT_SUCCESS;
 }
 

@@ -44,7 +44,7 @@ static uint64_t longest_link(const weft_plan *plan)
         if (problem->tensors[operand] && operand != problem->resident)
             links += count_partners(problem, operand, problem->resident) +
                      count_partners(problem, problem->resident, operand);
-    int64_t share = (int64_t)(plan->terms.workspace_limit / 4) / links / SHORTEST_LINK;
+    int64_t share = (int64_t)(plan->terms.workspace_limit_bytes / 4) / links / SHORTEST_LINK;
     return (uint64_t)weft_smaller((share ? share : 1) * SHORTEST_LINK, LONGEST_LINK);
 }
 

@@ -22,7 +22,7 @@ typedef struct sizing {
 static bool share_a_home(const weft_plan *plan, int one, int other)
 {
     const int *homes = plan->terms.homes;
-    return one != WEFT_HOST && other != WEFT_HOST &&
+    return one != WEFT_OWNER_HOST && other != WEFT_OWNER_HOST &&
            (homes ? homes[one] == homes[other] : one == other);
 }
 
@@ -54,17 +54,17 @@ static bool may_travel(const weft_plan *plan, int operand)
                !lies_at(plan, tensor, resident->owners[0]) ||
                !lies_at(plan, resident, resident->owners[0]);
     for (int owner = 0; owner < resident->owner_count; owner++)
-        if (resident->owners[owner] == WEFT_HOST)
+        if (resident->owners[owner] == WEFT_OWNER_HOST)
             return true;
     return false;
 }
 
-/* WEFT_HOST unless one worker holds all of that part of the operand. */
+/* WEFT_OWNER_HOST unless one worker holds all of that part of the operand. */
 static int holder(const weft_plan *plan, const weft_tile *tile, int operand)
 {
     const weft_tensor *tensor = plan->problem.tensors[operand];
     if (!tensor || weft_tiling_scatters(&plan->tiling, operand))
-        return WEFT_HOST;
+        return WEFT_OWNER_HOST;
     return tensor->owners[weft_tile_address(tile, operand).owner];
 }
 
@@ -75,7 +75,7 @@ static int choose_worker(const weft_plan *plan, int64_t part)
     weft_tile tile = weft_tile_at(&plan->tiling, plan->parts[part].tile);
     for (int i = 0; i < WEFT_OPERANDS; i++) {
         int worker = holder(plan, &tile, preference[i]);
-        if (worker != WEFT_HOST)
+        if (worker != WEFT_OWNER_HOST)
             return worker;
     }
     return (int)(part * plan->terms.worker_count / plan->part_count);
@@ -197,7 +197,7 @@ static weft_footprint measure(const sizing *search)
 /* Bit N is set if the tile of operand N should be smaller. */
 static unsigned oversized(const sizing *search, const weft_footprint *footprint)
 {
-    bool over_limit = footprint->total > search->plan->terms.workspace_limit;
+    bool over_limit = footprint->total > search->plan->terms.workspace_limit_bytes;
     unsigned operands = 0;
     for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
         bool takes_room = footprint->staged[operand] || footprint->prepared[operand] ||
@@ -231,7 +231,7 @@ static double urgency_of(const weft_problem *problem, int group, int64_t size, b
 static int label_to_halve(const sizing *search, unsigned operands)
 {
     const weft_problem *problem = &search->plan->problem;
-    bool over_limit = search->plan->footprint.total > search->plan->terms.workspace_limit;
+    bool over_limit = search->plan->footprint.total > search->plan->terms.workspace_limit_bytes;
     int64_t sizes[WEFT_GROUPS];
     group_sizes(search, sizes);
     int best = -1;
@@ -267,7 +267,7 @@ static void begin_search(const weft_plan *plan, sizing *search)
     /* Room for packing is not worth tiles so small that launching them takes the most time. */
     const weft_tensor_traits *traits = &plan->terms.traits;
     if (plan->problem.permutation ||
-        (double)plan->terms.workspace_limit < traits->copy_rate * traits->launch_seconds)
+        (double)plan->terms.workspace_limit_bytes < traits->copy_rate * traits->launch_seconds)
         return;
     /* Ranks must agree whatever their strides. They judge dense tiles, and keep room to pack the
      * blocks that they hold of a travelling input. */
@@ -307,11 +307,12 @@ weft_status weft_plan_make(weft_plan *plan)
             break;
         search.sizes[label] = halved(search.sizes[label]);
     }
-    if (plan->footprint.total > plan->terms.workspace_limit)
+    if (plan->footprint.total > plan->terms.workspace_limit_bytes)
         return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "workspace_limit is %" PRIu64 " bytes, but even tiles of one element need "
+                         "workspace_limit_bytes is %" PRIu64
+                         " bytes, but even tiles of one element need "
                          "%" PRIu64,
-                         plan->terms.workspace_limit, plan->footprint.total);
+                         plan->terms.workspace_limit_bytes, plan->footprint.total);
     return cut_tiles(plan, search.sizes);
 }
 

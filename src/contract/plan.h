@@ -11,7 +11,7 @@ typedef struct weft_terms {
     int worker_count;
     int *homes; /* workers with equal entries use each other's memory in place; may be NULL */
     bool off_device[WEFT_OPERANDS]; /* ranks hold it in memory that their kernels can't use */
-    uint64_t workspace_limit;
+    uint64_t workspace_limit_bytes;
     weft_contraction_method method;
     bool conjugate[2];
     weft_tensor_traits traits; /* not used by a permutation */

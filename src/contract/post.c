@@ -65,7 +65,7 @@ static void describe_end(const weft_post *post, const weft_parcel *parcel, int w
     describe_copy(post, parcel, copy, &end->place);
     weft_nest_pack(&copy->nest, way == SENT ? WEFT_TARGET : WEFT_SOURCE, 1);
     weft_nest_merge(&copy->nest);
-    end->is_direct = end->place != WEFT_HOST && weft_scalar_is_zero(copy->beta) &&
+    end->is_direct = end->place != WEFT_OWNER_HOST && weft_scalar_is_zero(copy->beta) &&
                      is_dense(&copy->nest, way == SENT ? WEFT_SOURCE : WEFT_TARGET);
     if (end->is_direct)
         end->message = way == SENT ? (char *)copy->source : copy->target;

@@ -12,9 +12,10 @@ static const char *why_not(weft_contraction_method method, weft_type type,
                            const weft_tensor_traits *traits)
 {
     if (method == WEFT_CONTRACTION_SPLIT)
-        return type == WEFT_F32 ? traits->no_split : "split is for f32";
+        return type == WEFT_TYPE_F32 ? traits->no_split : "split is for f32";
     if (method == WEFT_CONTRACTION_TF32)
-        return type == WEFT_F32 || type == WEFT_C64 ? traits->no_tf32 : "tf32 is for f32 and c64";
+        return type == WEFT_TYPE_F32 || type == WEFT_TYPE_C64 ? traits->no_tf32
+                                                              : "tf32 is for f32 and c64";
     return NULL;
 }
 
@@ -57,7 +58,7 @@ static weft_status set_device_terms(weft_runner *runner)
     const weft_context *context = runner->context;
     weft_terms *terms = &runner->plan.terms;
     terms->worker_count = context->device_count;
-    terms->workspace_limit = default_limit(context);
+    terms->workspace_limit_bytes = default_limit(context);
     terms->homes = calloc((size_t)context->device_count, sizeof *terms->homes);
     if (!terms->homes)
         return WEFT_FAIL_MEMORY();
@@ -72,7 +73,7 @@ static void set_rank_terms(weft_runner *runner)
     const weft_problem *problem = &runner->plan.problem;
     weft_terms *terms = &runner->plan.terms;
     terms->worker_count = problem->rank_count;
-    terms->workspace_limit = DEFAULT_RANK_WORKSPACE;
+    terms->workspace_limit_bytes = DEFAULT_RANK_WORKSPACE;
     for (int operand = 0; operand < WEFT_OPERANDS; operand++)
         terms->off_device[operand] = problem->tensors[operand] &&
                                      problem->tensors[operand]->on_host &&
@@ -94,8 +95,8 @@ static weft_status set_terms(weft_runner *runner, const weft_contraction_options
     bool is_complex = weft_type_is_complex(runner->plan.problem.type);
     terms->conjugate[WEFT_A] = is_complex && options->conjugate_a;
     terms->conjugate[WEFT_B] = is_complex && options->conjugate_b;
-    if (options->workspace_limit)
-        terms->workspace_limit = options->workspace_limit;
+    if (options->workspace_limit_bytes)
+        terms->workspace_limit_bytes = options->workspace_limit_bytes;
     return WEFT_SUCCESS;
 }
 

@@ -4,7 +4,7 @@
 
 #include "contract/tensor.h"
 
-#define WEFT_MAX_LABELS (2 * WEFT_MAX_MODES)
+#define WEFT_MAX_LABELS (2 * WEFT_TENSOR_MAX_MODES)
 
 typedef struct weft_label {
     char letter;
@@ -26,7 +26,7 @@ typedef struct weft_problem {
     /* The output's labels come first, then the summed ones; each kind fastest in memory first. */
     int label_count, output_count;
     weft_label labels[WEFT_MAX_LABELS];
-    int label_of[WEFT_OPERANDS][WEFT_MAX_MODES];
+    int label_of[WEFT_OPERANDS][WEFT_TENSOR_MAX_MODES];
 } weft_problem;
 
 /* Fills a zeroed problem, with copies of the tensors. Release it even on failure. */

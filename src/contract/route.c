@@ -29,7 +29,7 @@ uint64_t weft_route_split_scratch(const int64_t sizes[WEFT_GROUPS])
 
 weft_type weft_operand_type(const weft_operands *operands, int operand)
 {
-    return operand == WEFT_D && operands->widens ? WEFT_F32 : operands->type;
+    return operand == WEFT_D && operands->widens ? WEFT_TYPE_F32 : operands->type;
 }
 
 uint64_t weft_packed_bytes(const weft_product *product, int operand)

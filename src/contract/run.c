@@ -255,7 +255,8 @@ static weft_status enqueue_work(const weft_runner *runner, const weft_arguments 
 
 weft_status weft_runner_run(weft_runner *runner, const weft_arguments *arguments)
 {
-    WEFT_TRACE(runner->plan.problem.permutation ? "weft_permutation_run" : "weft_contraction_run");
+    WEFT_TRACE(runner->plan.problem.permutation ? "weft_permutation_enqueue"
+                                                : "weft_contraction_enqueue");
     WEFT_TRY(weft_alarm_check(runner->alarm));
     weft_findings found = {0};
     WEFT_TRY(weft_runner_check(runner, arguments, &found));

@@ -128,9 +128,9 @@ static inline char *weft_slot_memory(const weft_tile_worker *worker, int operand
     return worker->workspace + pool->offset + (uint64_t)slot * pool->slot_bytes;
 }
 
-enum { WEFT_ANOTHER_RANK = WEFT_HOST - 1 };
+enum { WEFT_ANOTHER_RANK = WEFT_OWNER_HOST - 1 };
 
-/* The device that has an owner's memory; else WEFT_HOST, or WEFT_ANOTHER_RANK. */
+/* The device that has an owner's memory; else WEFT_OWNER_HOST, or WEFT_ANOTHER_RANK. */
 static inline int weft_runner_place(const weft_runner *runner, int operand, int owner)
 {
     int place = runner->plan.problem.tensors[operand]->owners[owner];
@@ -138,7 +138,7 @@ static inline int weft_runner_place(const weft_runner *runner, int operand, int 
         return place;
     if (place != runner->workers->number)
         return WEFT_ANOTHER_RANK;
-    return runner->plan.terms.off_device[operand] ? WEFT_HOST : runner->workers->device;
+    return runner->plan.terms.off_device[operand] ? WEFT_OWNER_HOST : runner->workers->device;
 }
 
 /* Makes `later` wait for the work now on `earlier`. */

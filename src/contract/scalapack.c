@@ -26,9 +26,9 @@ static weft_status check_layout(const weft_scalapack_layout *layout)
     const int *descriptor = layout->descriptor;
     WEFT_REQUIRE(descriptor);
     if (layout->grid_rows < 1 || layout->grid_columns < 1 ||
-        layout->grid_rows > WEFT_MAX_OWNERS / layout->grid_columns)
+        layout->grid_rows > WEFT_TENSOR_MAX_OWNERS / layout->grid_columns)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the grid is %d x %d: it must have 1 to %d processes",
-                         layout->grid_rows, layout->grid_columns, WEFT_MAX_OWNERS);
+                         layout->grid_rows, layout->grid_columns, WEFT_TENSOR_MAX_OWNERS);
     if (descriptor[KIND] != DENSE_KIND)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the descriptor's type is %d, and a dense matrix's 1",
                          descriptor[KIND]);

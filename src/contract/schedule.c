@@ -182,7 +182,7 @@ static void share_workspace(const weft_plan *plan, cache *caches, weft_schedule 
         if (!pool->slot_count)
             continue;
         uint64_t more =
-            (plan->terms.workspace_limit - schedule->workspace_bytes) / pool->slot_bytes;
+            (plan->terms.workspace_limit_bytes - schedule->workspace_bytes) / pool->slot_bytes;
         assign_slots(&caches[input], (int)weft_smaller(MAX_SLOTS, pool->slot_count + (int64_t)more),
                      schedule);
         place_pools(scratch, schedule);
@@ -224,7 +224,8 @@ static bool repeats_shape(const weft_plan *plan, const weft_step *step, const we
 void weft_schedule_route(const weft_plan *plan, weft_schedule *schedule)
 {
     const weft_terms *terms = &plan->terms;
-    uint64_t room = terms->workspace_limit - schedule->workspace_bytes + plan->footprint.scratch;
+    uint64_t room =
+        terms->workspace_limit_bytes - schedule->workspace_bytes + plan->footprint.scratch;
     uint64_t scratch = 0;
     for (int32_t i = 0; i < schedule->step_count && !plan->problem.permutation; i++) {
         weft_step *step = &schedule->steps[i];

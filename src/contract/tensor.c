@@ -13,12 +13,12 @@ static const struct {
 
 const char *weft_type_name(weft_type type)
 {
-    return (unsigned)type <= WEFT_BF16 ? TYPES[type].name : NULL;
+    return (unsigned)type <= WEFT_TYPE_BF16 ? TYPES[type].name : NULL;
 }
 
 size_t weft_type_bytes(weft_type type)
 {
-    return (unsigned)type <= WEFT_BF16 ? TYPES[type].bytes : 0;
+    return (unsigned)type <= WEFT_TYPE_BF16 ? TYPES[type].bytes : 0;
 }
 
 static weft_status too_large(void)
@@ -93,12 +93,12 @@ static void merge_blocks(weft_axis *axis)
 
 static weft_status check_ranks(const weft_tensor_layout *layout)
 {
-    if (layout->rank_count < 0 || layout->rank_count > WEFT_MAX_OWNERS)
+    if (layout->rank_count < 0 || layout->rank_count > WEFT_TENSOR_MAX_OWNERS)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "rank_count is %d: it must be from 0 to %d",
-                         layout->rank_count, WEFT_MAX_OWNERS);
+                         layout->rank_count, WEFT_TENSOR_MAX_OWNERS);
     if (layout->on_host && !layout->rank_count)
         return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "on_host is for ranks: in one process, make WEFT_HOST the owner");
+                         "on_host is for ranks: in one process, make WEFT_OWNER_HOST the owner");
     return WEFT_SUCCESS;
 }
 
@@ -106,9 +106,9 @@ static weft_status read_shape(const weft_tensor_layout *layout, weft_tensor *sha
 {
     if (!weft_type_name(layout->type))
         return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown type %d", (int)layout->type);
-    if (layout->mode_count < 0 || layout->mode_count > WEFT_MAX_MODES)
+    if (layout->mode_count < 0 || layout->mode_count > WEFT_TENSOR_MAX_MODES)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "mode_count is %d: a tensor has 0 to %d modes",
-                         layout->mode_count, WEFT_MAX_MODES);
+                         layout->mode_count, WEFT_TENSOR_MAX_MODES);
     if (layout->mode_count && !layout->extents)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the layout has modes, but extents is NULL");
     WEFT_TRY(check_ranks(layout));
@@ -121,9 +121,9 @@ static weft_status read_shape(const weft_tensor_layout *layout, weft_tensor *sha
     for (int mode = 0; mode < layout->mode_count; mode++) {
         WEFT_TRY(read_axis(layout, mode, &dense, &shape->axes[mode]));
         shape->axes[mode].owner_stride = (int)owners;
-        if (!weft_grow_within(&owners, shape->axes[mode].spread, WEFT_MAX_OWNERS))
+        if (!weft_grow_within(&owners, shape->axes[mode].spread, WEFT_TENSOR_MAX_OWNERS))
             return WEFT_FAIL(WEFT_ERROR_INVALID, "the spread gives over %d owners, the limit",
-                             WEFT_MAX_OWNERS);
+                             WEFT_TENSOR_MAX_OWNERS);
     }
     shape->owner_count = (int)owners;
     return measure(shape);
@@ -136,12 +136,12 @@ static size_t struct_bytes(const weft_tensor *tensor)
 
 static weft_status deal_owners(const int *given, int places, weft_tensor *tensor)
 {
-    int lowest = tensor->rank_count ? 0 : WEFT_HOST;
+    int lowest = tensor->rank_count ? 0 : WEFT_OWNER_HOST;
     for (int i = 0; i < tensor->owner_count; i++) {
         tensor->owners[i] = given ? given[i] : i % places;
         if (tensor->owners[i] < lowest || tensor->owners[i] >= places)
             return WEFT_FAIL(WEFT_ERROR_INVALID, "owners[%d] is %d: give %s from 0 to %d", i,
-                             tensor->owners[i], lowest ? "WEFT_HOST or a device" : "a rank",
+                             tensor->owners[i], lowest ? "WEFT_OWNER_HOST or a device" : "a rank",
                              places - 1);
     }
     return WEFT_SUCCESS;
@@ -212,7 +212,7 @@ int weft_tensor_owner_count(const weft_tensor *tensor)
     return tensor ? tensor->owner_count : 0;
 }
 
-weft_status weft_tensor_owner(const weft_tensor *tensor, int owner, int *device)
+weft_status weft_tensor_get_owner(const weft_tensor *tensor, int owner, int *device)
 {
     WEFT_REQUIRE(tensor);
     WEFT_REQUIRE(device);

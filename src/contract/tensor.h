@@ -18,7 +18,7 @@ struct weft_tensor {
     weft_context *context;
     weft_type type;
     int mode_count;
-    weft_axis axes[WEFT_MAX_MODES];
+    weft_axis axes[WEFT_TENSOR_MAX_MODES];
     int64_t elements; /* that any one owner spans */
     uint64_t bytes;
     int rank_count; /* 0 unless the owners are ranks */
@@ -102,12 +102,12 @@ static inline bool weft_grow_within(int64_t *total, int64_t factor, int64_t limi
 
 static inline bool weft_type_is_complex(weft_type type)
 {
-    return type == WEFT_C64 || type == WEFT_C128;
+    return type == WEFT_TYPE_C64 || type == WEFT_TYPE_C128;
 }
 
 static inline bool weft_type_is_half(weft_type type)
 {
-    return type == WEFT_F16 || type == WEFT_BF16;
+    return type == WEFT_TYPE_F16 || type == WEFT_TYPE_BF16;
 }
 
 /* Makes a tensor whose default owners are dealt from its ranks, or else from `devices`. */

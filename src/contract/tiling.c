@@ -13,7 +13,7 @@ static const int64_t MAX_LIST_ENTRIES = (int64_t)1 << 27;
 /* The modes whose block boundaries a cut respects. */
 typedef struct axis_set {
     int count;
-    const weft_axis *axes[WEFT_OPERANDS * WEFT_MAX_MODES];
+    const weft_axis *axes[WEFT_OPERANDS * WEFT_TENSOR_MAX_MODES];
 } axis_set;
 
 weft_status weft_too_many_tiles(void)

@@ -43,19 +43,20 @@ static int64_t element_bytes(const weft_runner *runner)
 static link_kind choose_link(const weft_runner *runner, const weft_tile_worker *worker, int device,
                              const weft_nest *nest, bool adds)
 {
-    if (device != WEFT_HOST && !worker->reaches[device])
+    if (device != WEFT_OWNER_HOST && !worker->reaches[device])
         return LINK_RELAY;
     if (!adds && is_rows(nest, element_bytes(runner)))
         return LINK_ROWS;
-    return device == WEFT_HOST ? LINK_HOST : LINK_KERNEL;
+    return device == WEFT_OWNER_HOST ? LINK_HOST : LINK_KERNEL;
 }
 
 static weft_status find_reach(const weft_runner *runner, weft_tile_worker *worker, int device)
 {
-    if (device == WEFT_HOST || worker->reaches[device] || runner->copies == WEFT_COPY_THROUGH_HOST)
+    if (device == WEFT_OWNER_HOST || worker->reaches[device] ||
+        runner->copies == WEFT_COPY_THROUGH_HOST)
         return WEFT_SUCCESS;
-    return weft_context_peer_access(runner->context, worker->device, device,
-                                    &worker->reaches[device]);
+    return weft_context_enable_peer_access(runner->context, worker->device, device,
+                                           &worker->reaches[device]);
 }
 
 static weft_status survey_move(weft_runner *runner, weft_tile_worker *worker, int operand,
@@ -161,7 +162,7 @@ static weft_status bounce(const weft_runner *runner, const weft_copy_lane *lane,
         WEFT_TRY(copy_on_device(runner, first, stream));
         return copy_on_host(runner, &second, stream);
     }
-    if (device == WEFT_HOST) {
+    if (device == WEFT_OWNER_HOST) {
         WEFT_TRY(copy_on_host(runner, first, stream));
     } else {
         weft_stream *relay = runner->workers[device].lanes[WEFT_STORE].stream;

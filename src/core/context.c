@@ -117,15 +117,16 @@ weft_status weft_context_check_device(const weft_context *context, int device)
     return WEFT_SUCCESS;
 }
 
-weft_status weft_context_device_info(const weft_context *context, int device,
-                                     weft_device_info *info)
+weft_status weft_context_get_device_info(const weft_context *context, int device,
+                                         weft_device_info *info)
 {
     WEFT_REQUIRE(info);
     WEFT_TRY(weft_context_check_device(context, device));
     return weft_struct_write(info, &context->devices[device], sizeof *info, "weft_device_info");
 }
 
-weft_status weft_context_peer_access(weft_context *context, int device, int peer, bool *possible)
+weft_status weft_context_enable_peer_access(weft_context *context, int device, int peer,
+                                            bool *possible)
 {
     WEFT_REQUIRE(possible);
     WEFT_TRY(weft_context_check_device(context, device));

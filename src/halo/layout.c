@@ -11,7 +11,7 @@ uint32_t weft_sum_bytes(weft_sum sum)
 {
     if (sum == WEFT_SUM_NONE)
         return 1;
-    return sum == WEFT_SUM_FLOAT || sum == WEFT_SUM_INT32 ? 4 : 8;
+    return sum == WEFT_SUM_F32 || sum == WEFT_SUM_I32 ? 4 : 8;
 }
 
 static uint64_t length_of(const weft_domain *domain, int axis)
@@ -47,11 +47,12 @@ static weft_status place_axes(const weft_domain *domain, weft_order order, bool 
         uint64_t steps = length_of(domain, axis) - 1;
         if (steps && stride < layout->span)
             return WEFT_FAIL(WEFT_ERROR_INVALID,
-                             "stride[%d] is %" PRIu64
+                             "stride_bytes[%d] is %" PRIu64
                              " bytes, so elements overlap: it needs %" PRIu64,
                              axis, stride, layout->span);
         if (stride % weft_sum_bytes(layout->sum))
-            return WEFT_FAIL(WEFT_ERROR_INVALID, "stride[%d] is no whole number of summands", axis);
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "stride_bytes[%d] is no whole number of summands",
+                             axis);
         if (steps && stride > (MAX_SPAN - layout->span) / steps)
             return WEFT_FAIL(WEFT_ERROR_INVALID, "it spans more than the limit of 2^48 bytes");
         layout->span += steps * stride;
@@ -65,14 +66,14 @@ weft_status weft_field_layout_make(const weft_domain *domain, weft_order order,
     *layout = (weft_field_layout){.element_bytes = field->element_bytes, .sum = field->sum};
     if (!field->element_bytes || field->element_bytes > MAX_SPAN)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "element_bytes is %" PRIu64, field->element_bytes);
-    if ((unsigned)field->sum > WEFT_SUM_INT64)
+    if ((unsigned)field->sum > WEFT_SUM_I64)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown sum %d", (int)field->sum);
     if (field->element_bytes % weft_sum_bytes(field->sum))
         return WEFT_FAIL(WEFT_ERROR_INVALID, "element_bytes is no whole number of summands");
     bool dense = true;
     for (int axis = 0; axis < domain->place.grid.axes; axis++) {
-        layout->stride[axis] = field->stride[axis];
-        dense = dense && !field->stride[axis];
+        layout->stride[axis] = field->stride_bytes[axis];
+        dense = dense && !field->stride_bytes[axis];
     }
     return place_axes(domain, order, dense, layout);
 }

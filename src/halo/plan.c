@@ -112,8 +112,8 @@ static weft_status acquire(weft_halo *halo, const wishes *wish)
     weft_context *context = halo->communicator->context;
     int device = halo->communicator->info.device;
     WEFT_TRY(weft_read_memory_kind(wish->memory, &halo->on_device));
-    weft_status status =
-        weft_memory_check_room(context, wish->memory, device, halo->forward.schedule.received_bytes);
+    weft_status status = weft_memory_check_room(context, wish->memory, device,
+                                                halo->forward.schedule.received_bytes);
     if (status != WEFT_SUCCESS)
         return WEFT_FAIL(status, "the ghosts can't fit: %s", weft_error_message());
     if (wish->recordable && !halo->on_device)
@@ -264,7 +264,7 @@ weft_status weft_halo_get_info(const weft_halo *halo, weft_halo_info *info)
     return weft_struct_write(info, &halo->info, sizeof *info, "weft_halo_info");
 }
 
-weft_status weft_halo_route(const weft_halo *halo, size_t index, weft_route *route)
+weft_status weft_halo_get_route(const weft_halo *halo, size_t index, weft_route *route)
 {
     WEFT_REQUIRE(halo);
     if (index >= halo->info.route_count)

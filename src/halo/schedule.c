@@ -69,9 +69,9 @@ static weft_box_segment make_segment(const weft_field_set *set, uint32_t index,
 static void choose_action(weft_box_segment *segment, weft_sum sum)
 {
     static const weft_segment_action actions[] = {
-        [WEFT_SUM_NONE] = WEFT_ACTION_COPY,         [WEFT_SUM_FLOAT] = WEFT_ACTION_ADD_FLOAT,
-        [WEFT_SUM_DOUBLE] = WEFT_ACTION_ADD_DOUBLE, [WEFT_SUM_INT32] = WEFT_ACTION_ADD_INT32,
-        [WEFT_SUM_INT64] = WEFT_ACTION_ADD_INT64,
+        [WEFT_SUM_NONE] = WEFT_ACTION_COPY,      [WEFT_SUM_F32] = WEFT_ACTION_ADD_FLOAT,
+        [WEFT_SUM_F64] = WEFT_ACTION_ADD_DOUBLE, [WEFT_SUM_I32] = WEFT_ACTION_ADD_INT32,
+        [WEFT_SUM_I64] = WEFT_ACTION_ADD_INT64,
     };
     uint64_t bits = segment->row_bytes | segment->offset | segment->other_offset;
     for (uint32_t loop = 0; loop < segment->loops; loop++)

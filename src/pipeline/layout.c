@@ -137,7 +137,7 @@ static weft_status fit_budget(weft_shape *shape, uint64_t budget, bool depth_is_
         shape->depth--;
     if (shape->depth * slot_bytes > budget)
         return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "device_budget_bytes is %" PRIu64 ", but %zu chunks of %" PRIu64
+                         "workspace_limit_bytes is %" PRIu64 ", but %zu chunks of %" PRIu64
                          " elements need %" PRIu64,
                          budget, shape->depth, least, shape->depth * slot_bytes);
     shape->capacity = longest_within(shape, least, shape->capacity, budget / shape->depth);
@@ -162,8 +162,8 @@ weft_status weft_shape_plan(const weft_pipeline_options *options, weft_shape *sh
     WEFT_TRY(check_shape(shape, options->depth));
 
     shape->capacity = shape->asked_chunk ? longest : length_for(shape, LONGEST_CHUNK_BYTES);
-    if (options->device_budget_bytes)
-        WEFT_TRY(fit_budget(shape, options->device_budget_bytes, !options->depth));
+    if (options->workspace_limit_bytes)
+        WEFT_TRY(fit_budget(shape, options->workspace_limit_bytes, !options->depth));
     uint64_t staged = shape->asked_chunk ? longest : length_for(shape, LONGEST_STAGED_CHUNK_BYTES);
     shape->staged_capacity = weft_min(shape->capacity, staged);
     return WEFT_SUCCESS;

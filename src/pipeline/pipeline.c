@@ -31,8 +31,8 @@ static weft_status open_lane(weft_pipeline *pipeline, weft_lane *lane, int devic
     weft_context *context = pipeline->context;
     lane->device = device;
     void *ring = NULL;
-    WEFT_TRY(weft_memory_allocate(context, WEFT_MEMORY_DEVICE, device, pipeline->info.device_bytes,
-                                  &ring));
+    WEFT_TRY(weft_memory_allocate(context, WEFT_MEMORY_DEVICE, device,
+                                  pipeline->info.workspace_bytes, &ring));
     lane->ring = ring;
     WEFT_TRY(weft_stream_create(context, device, &lane->upload));
     for (size_t i = 0; i < pipeline->compute_streams; i++)
@@ -74,11 +74,11 @@ static weft_status check_fit(const weft_pipeline *pipeline, device_list list)
         for (size_t other = 0; other < list.count; other++)
             sharers += other != lane &&
                        (!own->is_gpu || devices[device_at(list, other)].ordinal == own->ordinal);
-        if (pipeline->info.device_bytes > own->memory_bytes / sharers)
+        if (pipeline->info.workspace_bytes > own->memory_bytes / sharers)
             return WEFT_FAIL(
                 WEFT_ERROR_MEMORY,
                 "the pipeline needs %" PRIu64 " bytes, and device %d has %" PRIu64 "%s",
-                pipeline->info.device_bytes, device_at(list, lane), own->memory_bytes / sharers,
+                pipeline->info.workspace_bytes, device_at(list, lane), own->memory_bytes / sharers,
                 sharers > 1 ? " as its share of the memory" : "");
     }
     return WEFT_SUCCESS;
@@ -109,7 +109,7 @@ static weft_status plan(weft_pipeline *pipeline, const weft_pipeline_options *op
     pipeline->device_slot = weft_shape_slot(shape, shape->capacity);
     pipeline->pinned_slot = weft_shape_slot(shape, shape->staged_capacity);
     pipeline->info.max_chunk_elements = shape->capacity;
-    pipeline->info.device_bytes = shape->depth * pipeline->device_slot.bytes;
+    pipeline->info.workspace_bytes = shape->depth * pipeline->device_slot.bytes;
     pipeline->info.depth = (int)shape->depth;
     device_list list = {options->devices, options->device_count};
     if (!list.count)

@@ -103,9 +103,9 @@ weft_status weft_rank_contraction_get_info(const weft_rank_contraction *contract
     return get_info((const rank_plan *)contraction, info);
 }
 
-weft_status weft_rank_contraction_run(weft_rank_contraction *contraction, weft_scalar alpha,
-                                      const void *a, const void *b, weft_scalar beta, const void *c,
-                                      void *d, weft_stream *stream)
+weft_status weft_rank_contraction_enqueue(weft_rank_contraction *contraction, weft_scalar alpha,
+                                          const void *a, const void *b, weft_scalar beta,
+                                          const void *c, void *d, weft_stream *stream)
 {
     WEFT_REQUIRE(contraction);
     void *parts[] = {(void *)a, (void *)b, (void *)c};
@@ -147,8 +147,8 @@ weft_status weft_rank_permutation_get_info(const weft_rank_permutation *permutat
     return get_info((const rank_plan *)permutation, info);
 }
 
-weft_status weft_rank_permutation_run(weft_rank_permutation *permutation, const void *source,
-                                      void *target, weft_stream *stream)
+weft_status weft_rank_permutation_enqueue(weft_rank_permutation *permutation, const void *source,
+                                          void *target, weft_stream *stream)
 {
     WEFT_REQUIRE(permutation);
     void *input = (void *)source;

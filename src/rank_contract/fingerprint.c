@@ -30,9 +30,9 @@ uint64_t weft_plan_fingerprint(const weft_plan *plan)
 {
     const weft_problem *problem = &plan->problem;
     const weft_terms *terms = &plan->terms;
-    uint64_t hash =
-        ADD(0, problem->permutation, problem->type, terms->method, (int64_t)terms->workspace_limit,
-            (int64_t)plan->footprint.total, terms->conjugate[WEFT_A], terms->conjugate[WEFT_B]);
+    uint64_t hash = ADD(0, problem->permutation, problem->type, terms->method,
+                        (int64_t)terms->workspace_limit_bytes, (int64_t)plan->footprint.total,
+                        terms->conjugate[WEFT_A], terms->conjugate[WEFT_B]);
     for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
         hash = ADD(hash, terms->off_device[operand]);
         if (problem->tensors[operand])

@@ -37,10 +37,10 @@ static weft_status override(weft_override option, const char *variable, bool *va
                             const char **source)
 {
     const char *text = weft_environment(variable);
-    if ((unsigned)option > WEFT_NO)
+    if ((unsigned)option > WEFT_OVERRIDE_NO)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "%d is not a weft_override", (int)option);
-    if (option != WEFT_DETECT) {
-        *value = option == WEFT_YES;
+    if (option != WEFT_OVERRIDE_NONE) {
+        *value = option == WEFT_OVERRIDE_YES;
         *source = "the application";
     } else if (text) {
         if (strcmp(text, "0") != 0 && strcmp(text, "1") != 0)

@@ -64,7 +64,7 @@ static void assert_every_wait_is_needed(race *all, round_form form)
     assert_true(waits >= all->count);
     for (size_t dropped = 0; dropped < waits; dropped++)
         if (!is_noticed(all, dropped, form))
-            fail_msg("%s passes without wait %zu of %zu", weft_barrier_method_name(all->barrier),
+            fail_msg("%s passes without wait %zu of %zu", weft_barrier_algorithm(all->barrier),
                      dropped, waits);
 }
 

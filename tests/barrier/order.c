@@ -10,7 +10,7 @@ static void assert_nobody_passes_early(weft_context *context, size_t streams,
         race_start(&all, context, streams, method);
         race_each_slow_in_turn(&all, form);
         if (!race_was_fair(&all, streams + 1))
-            fail_msg("%s on %zu streams", weft_barrier_method_name(all.barrier), streams);
+            fail_msg("%s on %zu streams", weft_barrier_algorithm(all.barrier), streams);
         race_end(&all);
     }
 }
@@ -130,7 +130,7 @@ static void auto_goes_by_the_number_of_streams_and_devices(void **state)
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         race all = {0};
         race_start(&all, test_context(cases[i].devices), cases[i].streams, WEFT_BARRIER_AUTO);
-        assert_string_equal(weft_barrier_method_name(all.barrier), cases[i].method);
+        assert_string_equal(weft_barrier_algorithm(all.barrier), cases[i].method);
         race_end(&all);
         weft_context_destroy(all.context);
     }

@@ -47,16 +47,16 @@ static void an_mpi_without_gpu_support_is_never_given_device_memory(void **state
 {
     (void)state;
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
-    options.gpu_aware_mpi = world_rank() ? WEFT_NO : WEFT_DETECT;
+    options.gpu_aware_mpi = world_rank() ? WEFT_OVERRIDE_NO : WEFT_OVERRIDE_NONE;
     options.excluded_paths = 1 << WEFT_PATH_IPC | 1 << WEFT_PATH_IPC_HOST | 1 << WEFT_PATH_SHM;
     rig rig = rig_open_with(test_context(1), MPI_COMM_WORLD, &options);
     assert_int_equal(path_taken(&rig, "mpi: there is no evidence"), WEFT_PATH_STAGED);
 
     weft_channel_options end =
-        rig_end(rig.rank ? WEFT_RECEIVE : WEFT_SEND, 1 - rig.rank, WEFT_PATH_MPI,
-                (region){.bytes = 8, .kind = WEFT_MEMORY_DEVICE}, false);
+        rig_end(rig.rank ? WEFT_DIRECTION_RECEIVE : WEFT_DIRECTION_SEND, 1 - rig.rank,
+                WEFT_PATH_MPI, (region){.bytes = 8, .kind = WEFT_MEMORY_DEVICE}, false);
     weft_channel *channel = NULL;
-    assert_fails(weft_channel_create(rig.communicator, 1, &end, &channel), WEFT_ERROR_UNSUPPORTED,
+    assert_fails(weft_channel_create(rig.communicator, &end, 1, &channel), WEFT_ERROR_UNSUPPORTED,
                  "no evidence");
     rig_close(&rig);
 }

@@ -3,8 +3,8 @@
 
 static weft_channel_options plain_end(const rig *rig)
 {
-    return rig_end(rig->rank ? WEFT_RECEIVE : WEFT_SEND, 1 - rig->rank, WEFT_PATH_AUTO,
-                   (region){.bytes = 64, .kind = WEFT_MEMORY_DEVICE}, false);
+    return rig_end(rig->rank ? WEFT_DIRECTION_RECEIVE : WEFT_DIRECTION_SEND, 1 - rig->rank,
+                   WEFT_PATH_AUTO, (region){.bytes = 64, .kind = WEFT_MEMORY_DEVICE}, false);
 }
 
 /* Rank 1 asks for `odd`, and rank 0 for a plain end. */
@@ -13,7 +13,7 @@ static void expect_refusal(const rig *rig, weft_channel_options odd, weft_status
 {
     weft_channel_options options = rig->rank ? odd : plain_end(rig);
     weft_channel *channel = NULL;
-    assert_fails(weft_channel_create(rig->communicator, 1, &options, &channel), status, text);
+    assert_fails(weft_channel_create(rig->communicator, &options, 1, &channel), status, text);
     assert_null(channel);
 }
 
@@ -30,7 +30,7 @@ static void ends_that_disagree_both_fail(void **state)
     odd.path = WEFT_PATH_STAGED;
     expect_refusal(&rig, odd, WEFT_ERROR_MISMATCH, "path auto, but rank 1 for staged");
     odd = plain_end(&rig);
-    odd.direction = WEFT_SEND;
+    odd.direction = WEFT_DIRECTION_SEND;
     expect_refusal(&rig, odd, WEFT_ERROR_MISMATCH, "1 sending and 0 receiving");
     odd.direction = 0;
     expect_refusal(&rig, odd, WEFT_ERROR_INVALID, "direction is 0");
@@ -39,7 +39,7 @@ static void ends_that_disagree_both_fail(void **state)
     weft_channel *channel = NULL;
     odd = plain_end(&rig);
     odd.peer = rig.rank;
-    assert_fails(weft_channel_create(rig.communicator, 1, &odd, &channel), WEFT_ERROR_INVALID,
+    assert_fails(weft_channel_create(rig.communicator, &odd, 1, &channel), WEFT_ERROR_INVALID,
                  "must be one of the others");
     rig_close(&rig);
 }
@@ -62,8 +62,8 @@ static void bad_calls_change_nothing(void **state)
             assert_fails(weft_channel_send(channel, (char *)data.data + 1, NULL), invalid,
                          "ends after 511");
     }
-    assert_fails(weft_channel_group(2, (weft_channel *[]){channel, channel},
-                                    (void *[]){data.data, data.data}, NULL),
+    assert_fails(weft_channel_group((weft_channel *[]){channel, channel},
+                                    (void *[]){data.data, data.data}, 2, NULL),
                  invalid, "twice");
     rig_fill(&rig, data, rig.rank ? 0 : 4);
     assert_ok(rig_move(&rig, channel, data, NULL));

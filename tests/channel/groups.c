@@ -17,12 +17,12 @@ void pass_round_ring(const rig *rig, weft_path path, region out, region in, weft
 {
     static uint64_t seed;
     seed += (uint64_t)rig->count;
-    weft_channel_options options[] = {rig_end(WEFT_SEND, after(rig), path, out, false),
-                                      rig_end(WEFT_RECEIVE, before(rig), path, in, true)};
+    weft_channel_options options[] = {rig_end(WEFT_DIRECTION_SEND, after(rig), path, out, false),
+                                      rig_end(WEFT_DIRECTION_RECEIVE, before(rig), path, in, true)};
     weft_channel *channels[2];
-    assert_ok(weft_channel_create(rig->communicator, 2, options, channels));
+    assert_ok(weft_channel_create(rig->communicator, options, 2, channels));
     rig_fill(rig, out, seed + (uint64_t)rig->rank);
-    assert_ok(weft_channel_group(2, channels, (void *[]){out.data, in.data}, stream));
+    assert_ok(weft_channel_group(channels, (void *[]){out.data, in.data}, 2, stream));
     rig_expect(in, seed + (uint64_t)before(rig));
     weft_channel_destroy(channels[0]);
     weft_channel_destroy(channels[1]);
@@ -68,11 +68,12 @@ static void connect_crowd(const rig *rig, crowd *all)
         path = rig_path_near(rig, path);
         if (way == WAYS - 1 && rig->info.gpu_aware_mpi)
             path = WEFT_PATH_MPI;
-        options[i] = i < WAYS ? rig_end(WEFT_RECEIVE, before(rig), path, part, way % 8 == 0)
-                              : rig_end(WEFT_SEND, after(rig), path, part, false);
+        options[i] = i < WAYS
+                         ? rig_end(WEFT_DIRECTION_RECEIVE, before(rig), path, part, way % 8 == 0)
+                         : rig_end(WEFT_DIRECTION_SEND, after(rig), path, part, false);
         all->buffers[i] = part.data;
     }
-    assert_ok(weft_channel_create(rig->communicator, (size_t)2 * WAYS, options, all->channels));
+    assert_ok(weft_channel_create(rig->communicator, options, (size_t)2 * WAYS, all->channels));
 }
 
 static void start_receives_then_sends(const rig *rig, const crowd *all)
@@ -83,7 +84,7 @@ static void start_receives_then_sends(const rig *rig, const crowd *all)
             assert_ok(weft_channel_start(all->channels[i], all->buffers[i]));
     assert_fails(weft_channel_start(all->channels[STARTED_WAYS], all->buffers[STARTED_WAYS]),
                  WEFT_ERROR_INVALID, "the limit");
-    assert_fails(weft_channel_group(2, all->channels, all->buffers, NULL), WEFT_ERROR_INVALID,
+    assert_fails(weft_channel_group(all->channels, all->buffers, 2, NULL), WEFT_ERROR_INVALID,
                  "started transfers");
     for (int i = 0; i < 2 * WAYS; i++)
         assert_ok(weft_channel_wait(all->channels[i]));
@@ -104,7 +105,7 @@ static void many_channels_progress_together(void **state)
     connect_crowd(&rig, &all);
     for (uint64_t seed = 100; seed < 400; seed += 100) {
         rig_fill(&rig, all.out, seed + (uint64_t)rig.rank);
-        assert_ok(weft_channel_group((size_t)2 * WAYS, all.channels, all.buffers,
+        assert_ok(weft_channel_group(all.channels, all.buffers, (size_t)2 * WAYS,
                                      seed == 200 ? NULL : rig.stream));
         rig_expect(all.in, seed + (uint64_t)before(&rig));
     }
@@ -127,13 +128,14 @@ static void a_group_serves_a_peer_that_does_not_group(void **state)
     {
         if (rig.rank > 1 || !rig_has_path(&rig, path, out.kind, in.kind))
             continue;
-        weft_channel_options options[] = {rig_end(WEFT_RECEIVE, 1 - rig.rank, path, in, false),
-                                          rig_end(WEFT_SEND, 1 - rig.rank, path, out, false)};
+        weft_channel_options options[] = {
+            rig_end(WEFT_DIRECTION_RECEIVE, 1 - rig.rank, path, in, false),
+            rig_end(WEFT_DIRECTION_SEND, 1 - rig.rank, path, out, false)};
         weft_channel *channels[2];
         void *buffers[] = {in.data, out.data};
-        assert_ok(weft_channel_create(rig.communicator, 2, options, channels));
+        assert_ok(weft_channel_create(rig.communicator, options, 2, channels));
         rig_fill(&rig, out, 2 * path + (uint64_t)rig.rank);
-        assert_ok(weft_channel_group(rig.rank ? 1 : 2, channels, buffers, rig.stream));
+        assert_ok(weft_channel_group(channels, buffers, rig.rank ? 1 : 2, rig.stream));
         if (rig.rank)
             assert_ok(weft_channel_send(channels[1], out.data, rig.stream));
         rig_expect(in, 2 * path + 1 - (uint64_t)rig.rank);
@@ -157,7 +159,7 @@ static void *run_strand(void *argument)
     for (; own->sent < ROUNDS; own->sent++) {
         uint64_t out = own->sent << 32 | own->rank;
         uint64_t in = 0;
-        own->wrong += weft_channel_group(2, own->channels, (void *[]){&out, &in}, NULL) ||
+        own->wrong += weft_channel_group(own->channels, (void *[]){&out, &in}, 2, NULL) ||
                       in != (own->sent << 32 | own->neighbour);
     }
     return NULL;
@@ -174,10 +176,11 @@ static void threads_use_their_own_channels(void **state)
         bool by_mpi = (i == 0 && rig.info.mpi_in_background) || !has_shm;
         weft_path path = by_mpi ? WEFT_PATH_MPI : WEFT_PATH_SHM;
         region word = {.bytes = sizeof(uint64_t), .kind = WEFT_MEMORY_HOST};
-        weft_channel_options options[] = {rig_end(WEFT_SEND, after(&rig), path, word, false),
-                                          rig_end(WEFT_RECEIVE, before(&rig), path, word, false)};
+        weft_channel_options options[] = {
+            rig_end(WEFT_DIRECTION_SEND, after(&rig), path, word, false),
+            rig_end(WEFT_DIRECTION_RECEIVE, before(&rig), path, word, false)};
         strands[i] = (strand){.rank = (uint64_t)rig.rank, .neighbour = (uint64_t)before(&rig)};
-        assert_ok(weft_channel_create(rig.communicator, 2, options, strands[i].channels));
+        assert_ok(weft_channel_create(rig.communicator, options, 2, strands[i].channels));
     }
     for (int i = 0; i < THREADS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, run_strand, &strands[i]), 0);

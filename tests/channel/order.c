@@ -132,12 +132,12 @@ static void a_call_with_a_stream_returns_at_once(void **state)
 
 static void replay_on(const rig *rig, weft_path path, region data)
 {
-    weft_channel_options options =
-        rig_end(rig->rank ? WEFT_RECEIVE : WEFT_SEND, 1 - rig->rank, path, data, true);
+    weft_channel_options options = rig_end(rig->rank ? WEFT_DIRECTION_RECEIVE : WEFT_DIRECTION_SEND,
+                                           1 - rig->rank, path, data, true);
     options.recordable = true;
     weft_channel *channel = NULL;
     weft_recording *recording = NULL;
-    assert_ok(weft_channel_create(rig->communicator, 1, &options, &channel));
+    assert_ok(weft_channel_create(rig->communicator, &options, 1, &channel));
     assert_true(rig_route(channel).recordable);
     assert_ok(weft_recording_begin(rig->stream));
     assert_ok(rig_move(rig, channel, data, rig->stream));

@@ -15,7 +15,7 @@ typedef struct lonely_wait {
 static rig open_impatient(bool scheduled)
 {
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
-    options.time_sliced = scheduled ? WEFT_YES : WEFT_NO;
+    options.time_sliced = scheduled ? WEFT_OVERRIDE_YES : WEFT_OVERRIDE_NO;
     weft_context *context = test_context_with_timeout(1, TIMEOUT);
     rig_free(&(rig){.context = context},
              rig_allocate(&(rig){.context = context}, WEFT_MEMORY_DEVICE, 8));
@@ -53,7 +53,7 @@ static void wait_in_vain(const rig *rig, const lonely_wait *waits, size_t count)
             buffers[enqueued++] = waits[i].data.data;
         }
     }
-    assert_ok(weft_channel_group(enqueued, channels, buffers, rig->stream));
+    assert_ok(weft_channel_group(channels, buffers, enqueued, rig->stream));
     for (size_t i = 0; i < count; i++)
         if (waits[i].started)
             assert_fails(weft_channel_wait(waits[i].channel), WEFT_ERROR_TIMEOUT, peer);
@@ -155,10 +155,11 @@ static void creating_without_the_peer_times_out(void **state)
 {
     (void)state;
     rig rig = open_impatient(false);
-    weft_channel_options options = rig_end(WEFT_RECEIVE, 0, WEFT_PATH_AUTO, (region){0}, false);
+    weft_channel_options options =
+        rig_end(WEFT_DIRECTION_RECEIVE, 0, WEFT_PATH_AUTO, (region){0}, false);
     weft_channel *channel = NULL;
     if (rig.rank)
-        assert_fails(weft_channel_create(rig.communicator, 1, &options, &channel),
+        assert_fails(weft_channel_create(rig.communicator, &options, 1, &channel),
                      WEFT_ERROR_TIMEOUT, "rank 0 did not make the matching call");
     rig_close(&rig);
     MPI_Barrier(MPI_COMM_WORLD);

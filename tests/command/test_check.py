@@ -40,7 +40,8 @@ class Check(unittest.TestCase):
                     self.assert_row_is_well_formed(row)
                 verified = {row["job"] for row in found["results"] if row["status"] == "ok"}
                 self.assertEqual(JOBS, verified)
-                pairs = [row for row in found["results"] if "from" in row["params"]]
+                autos = [row for row in found["results"] if row["method"] == "auto"]
+                pairs = [row for row in autos if "from" in row["params"]]
                 self.assertEqual(len(pairs), 3 if ranks else 0)
                 self.assertEqual(len(found["machine"]["ranks"]), ranks or 2)
                 if not found["machine"]["gpus"]:

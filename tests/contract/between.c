@@ -23,8 +23,8 @@ typedef struct description {
 } description;
 
 static const description USUAL = {
-    "ik,kj->ij", {SIDE, SIDE}, {4, 4},   {1, SIDE},
-    {2, 2},      {0, 1, 2, 3}, WEFT_F64, WEFT_INIT(weft_contraction_options)};
+    "ik,kj->ij", {SIDE, SIDE}, {4, 4},        {1, SIDE},
+    {2, 2},      {0, 1, 2, 3}, WEFT_TYPE_F64, WEFT_INIT(weft_contraction_options)};
 
 static weft_status create(const rig *with, const description *given, weft_rank_contraction **plan)
 {
@@ -71,16 +71,16 @@ static void different_descriptions_give_every_rank_the_same_error(void **state)
     odd[2].blocks[1] = 3;
     odd[3].spread[1] = 1;
     odd[4].owners[0] = 1;
-    odd[5].type = WEFT_F32;
-    odd[6].options.workspace_limit = 1 << 20;
+    odd[5].type = WEFT_TYPE_F32;
+    odd[6].options.workspace_limit_bytes = 1 << 20;
     odd[7].strides[0] = SIDE * SIDE;
     for (int i = 0; i < DIFFERENCES; i++)
         expect_everywhere(&with, &odd[i], WEFT_ERROR_MISMATCH, "the ranks differ");
 
     odd[0].equation = "ik,kj->iz";
     expect_everywhere(&with, &odd[0], WEFT_ERROR_INVALID, "rank 2");
-    odd[6].options.workspace_limit = 1;
-    expect_everywhere(&with, &odd[6], WEFT_ERROR_INVALID, "workspace_limit");
+    odd[6].options.workspace_limit_bytes = 1;
+    expect_everywhere(&with, &odd[6], WEFT_ERROR_INVALID, "workspace_limit_bytes");
     odd[7].strides[0] = SIDE;
     expect_everywhere(&with, &odd[7], WEFT_ERROR_INVALID, "overlap");
     rig_close(&with);
@@ -125,7 +125,7 @@ static void bad_descriptors_are_refused(void **state)
     for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++) {
         int descriptor[] = {1, 0, 9, 9, 2, 2, 0, 0, 9};
         descriptor[FAULTS[i].entry] = FAULTS[i].value;
-        weft_scalapack_layout layout = {sizeof layout, WEFT_F64, descriptor, .grid_rows = 2,
+        weft_scalapack_layout layout = {sizeof layout, WEFT_TYPE_F64, descriptor, .grid_rows = 2,
                                         .grid_columns = 2};
         weft_tensor *tensor = NULL;
         assert_fails(weft_tensor_create_scalapack(context, &layout, &tensor), WEFT_ERROR_INVALID,
@@ -168,8 +168,8 @@ static void square_fill(const square *made, double value)
 
 static weft_status square_run(const square *made, weft_stream *stream)
 {
-    return weft_rank_contraction_run(made->plan, ONE, made->a, made->a, ZERO, NULL, made->d,
-                                     stream);
+    return weft_rank_contraction_enqueue(made->plan, ONE, made->a, made->a, ZERO, NULL, made->d,
+                                         stream);
 }
 
 static void square_expect_all(const square *made, double expected)
@@ -191,8 +191,8 @@ static void a_slow_rank_and_refused_calls_change_nothing(void **state)
     (void)state;
     square made = square_open(rig_open());
     assert_fails(square_run(&made, NULL), WEFT_ERROR_INVALID, "stream must be");
-    assert_fails(weft_rank_contraction_run(made.plan, ONE, made.a, made.a, ONE, NULL, made.d,
-                                           made.with.stream),
+    assert_fails(weft_rank_contraction_enqueue(made.plan, ONE, made.a, made.a, ONE, NULL, made.d,
+                                               made.with.stream),
                  WEFT_ERROR_INVALID, "c is NULL");
     for (int slow = 0; slow < made.with.count; slow++) {
         square_fill(&made, slow + 1);
@@ -213,9 +213,9 @@ static void empty_parts_may_have_any_address(void **state)
     alone.spread[0] = alone.spread[1] = 1;
     weft_rank_contraction *plan = NULL;
     assert_ok(create(&made.with, &alone, &plan));
-    assert_fails(
-        weft_rank_contraction_run(plan, ONE, made.a, made.a, ZERO, NULL, made.a, made.with.stream),
-        made.with.rank ? WEFT_SUCCESS : WEFT_ERROR_INVALID, "a and d are the same memory");
+    assert_fails(weft_rank_contraction_enqueue(plan, ONE, made.a, made.a, ZERO, NULL, made.a,
+                                               made.with.stream),
+                 made.with.rank ? WEFT_SUCCESS : WEFT_ERROR_INVALID, "a and d are the same memory");
     weft_rank_contraction_destroy(plan);
     square_close(&made);
 }
@@ -228,8 +228,8 @@ static void the_scalars_do_not_change_what_is_traded(void **state)
     weft_scalar alpha = {made.with.rank % 2, 0};
     weft_scalar beta = {made.with.rank < 2 ? 0 : 3 * SIDE, 0};
     square_fill(&made, 1);
-    assert_ok(weft_rank_contraction_run(made.plan, alpha, made.a, made.a, beta, made.a, made.d,
-                                        made.with.stream));
+    assert_ok(weft_rank_contraction_enqueue(made.plan, alpha, made.a, made.a, beta, made.a, made.d,
+                                            made.with.stream));
     square_expect_all(&made, alpha.real * SIDE + beta.real);
     assert_ok(square_run(&made, made.with.stream));
     square_expect(&made, 1);
@@ -276,8 +276,8 @@ static void blocks_travel_while_a_product_runs(void **state)
         square_expect(&made, 1);
     } else {
         made.with.context->backend = &backend;
-        assert_ok(
-            weft_rank_contraction_run(made.plan, ZERO, made.a, made.a, ZERO, NULL, made.d, stream));
+        assert_ok(weft_rank_contraction_enqueue(made.plan, ZERO, made.a, made.a, ZERO, NULL, made.d,
+                                                stream));
     }
     MPI_Barrier(MPI_COMM_WORLD);
     may_multiply = true;

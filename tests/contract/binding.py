@@ -51,7 +51,7 @@ class Layout(Sized):
 
 
 class PermutationOptions(Sized):
-    _fields_ = (("size", c_size_t), ("workspace_limit", u64), ("copies", c_int))
+    _fields_ = (("size", c_size_t), ("workspace_limit_bytes", u64), ("copies", c_int))
 
 
 class Options(Sized):
@@ -152,8 +152,8 @@ class Weft:
         a, b, c, d = (array(handle, owners) for owners in pointers)
         scalars = [Scalar(value.real, value.imag) for value in (alpha, beta)]
         streams = array(handle, self.streams)
-        self.call("contraction_run", plan, scalars[0], a, b, scalars[1], c, d, streams)
+        self.call("contraction_enqueue", plan, scalars[0], a, b, scalars[1], c, d, streams)
 
     def permute(self, plan: handle, source: Sequence[int], target: Sequence[int]) -> None:
         lists = (source, target, self.streams)
-        self.call("permutation_run", plan, *(array(handle, values) for values in lists))
+        self.call("permutation_enqueue", plan, *(array(handle, values) for values in lists))

@@ -27,7 +27,7 @@ static void multiply(array *arrays, int bits)
 /* Checks a product for which A was rounded to that many bits. */
 static bool passes(int bits, bool as_tf32)
 {
-    contract_settings settings = {.type = WEFT_F32, .alpha = {1, 0}};
+    contract_settings settings = {.type = WEFT_TYPE_F32, .alpha = {1, 0}};
     settings.extents = (letter_values){true,
                                        {['i'] = true, ['j'] = true, ['k'] = true},
                                        {['i'] = SIDE, ['j'] = SIDE, ['k'] = STEPS}};

@@ -88,7 +88,7 @@ static void pool_memory_is_refused_if_a_peer_would_read_it(void **state)
         product_open(&with);
         const weft_device_info *devices = with.context->devices;
         bool are_peers = false;
-        assert_ok(weft_context_peer_access(with.context, 0, 1, &are_peers));
+        assert_ok(weft_context_enable_peer_access(with.context, 0, 1, &are_peers));
         bool is_read = !through_host && are_peers && devices[0].ordinal != devices[1].ordinal;
         /* As managed memory, it suits owners on either device. */
         pretend(with.context,

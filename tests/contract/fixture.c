@@ -9,7 +9,7 @@ static void open_matrix(product *of, int which, int64_t rows, int64_t columns)
     matrix_cut cut = of->cuts[which == D ? C : which];
     int hosts[MOST_OWNERS];
     for (int owner = 0; owner < MOST_OWNERS; owner++)
-        hosts[owner] = WEFT_HOST;
+        hosts[owner] = WEFT_OWNER_HOST;
     weft_tensor_layout layout = {.size = sizeof layout,
                                  .mode_count = 2,
                                  .extents = (int64_t[]){rows, columns},
@@ -93,9 +93,9 @@ void product_download(const product *of, int which)
 weft_status product_enqueue(const product *of)
 {
     const matrix *all = of->matrices;
-    return weft_contraction_run(of->plan, (weft_scalar){of->alpha, 0}, all[A].pointers,
-                                all[B].pointers, (weft_scalar){of->beta, 0}, all[C].pointers,
-                                all[D].pointers, of->streams);
+    return weft_contraction_enqueue(of->plan, (weft_scalar){of->alpha, 0}, all[A].pointers,
+                                    all[B].pointers, (weft_scalar){of->beta, 0}, all[C].pointers,
+                                    all[D].pointers, of->streams);
 }
 
 static void verify_element(const product *of, int64_t row, int64_t column, double roundoffs)

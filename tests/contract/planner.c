@@ -60,7 +60,7 @@ static void play(const weft_plan *plan, const weft_schedule *schedule, int opera
 static void make_plan(const scene *given, weft_plan *plan)
 {
     *plan = (weft_plan){.terms = {.worker_count = given->workers,
-                                  .workspace_limit = given->limit ? given->limit : MIB << 20,
+                                  .workspace_limit_bytes = given->limit ? given->limit : MIB << 20,
                                   .method = given->method,
                                   .traits = GPU}};
     weft_tensor *tensors[WEFT_OPERANDS];
@@ -85,7 +85,7 @@ static outcome plan_scene(scene given)
                     .route = schedule.steps[0].route};
     for (int operand = 0; operand < WEFT_OPERANDS; operand++)
         play(&plan, &schedule, operand, &seen);
-    assert_true(seen.workspace <= plan.terms.workspace_limit);
+    assert_true(seen.workspace <= plan.terms.workspace_limit_bytes);
     weft_schedule_release(&schedule);
     weft_plan_release(&plan);
     return seen;
@@ -161,7 +161,7 @@ static void more_workspace_saves_traffic(void **state)
     (void)state;
     const int64_t elements = (int64_t)16384 * 16384;
     weft_tensor_layout layout = DENSE(2, 16384, 16384);
-    layout.owners = (int[]){WEFT_HOST};
+    layout.owners = (int[]){WEFT_OWNER_HOST};
     scene given = product_of(layout, 1);
     int64_t last = INT64_MAX;
     for (given.limit = 32 * MIB; given.limit <= 2048 * MIB; given.limit *= 4) {

@@ -106,7 +106,7 @@ static void host_tensors_stream_through_a_small_workspace(void **state)
     product with = square(1, SIDE, (matrix_cut){.on_host = true});
     with.beta = 1;
     assert_int_equal(check(with).moved_bytes, 3 * BYTES);
-    with.options.workspace_limit = BYTES / 2;
+    with.options.workspace_limit_bytes = BYTES / 2;
     weft_contraction_info info = check(with);
     assert_in_range(info.workspace_bytes, 1, BYTES / 2);
     assert_in_range(info.moved_bytes, 3 * BYTES + 1, 9 * BYTES);

@@ -96,17 +96,19 @@ def random_array(rng, layout, type_name):
 def fit_workspace(rng, weft, equation, tensors, options):
     """Sets a limit below what the plan would like, if there is one that it can work in."""
     info = weft.query(equation, tensors, options)
-    options.workspace_limit = int(info.workspace_bytes * pick(rng, [0, 0, 0.9, 0.5, 0.2, 0.05]))
-    while options.workspace_limit:
+    options.workspace_limit_bytes = int(
+        info.workspace_bytes * pick(rng, [0, 0, 0.9, 0.5, 0.2, 0.05])
+    )
+    while options.workspace_limit_bytes:
         try:
             info = weft.query(equation, tensors, options)
-            assert info.workspace_bytes <= options.workspace_limit
-            if info.product_count <= MOST_PRODUCTS or options.workspace_limit > 1 << 24:
+            assert info.workspace_bytes <= options.workspace_limit_bytes
+            if info.product_count <= MOST_PRODUCTS or options.workspace_limit_bytes > 1 << 24:
                 break
         except binding.Failure as failure:
             if "workspace" not in str(failure):
                 raise
-        options.workspace_limit *= 2
+        options.workspace_limit_bytes *= 2
     return info
 
 
@@ -146,7 +148,7 @@ def check_contraction(rng, weft, type_name, tally):
         info = fit_workspace(rng, weft, equation, tensors, options)
         options.method = options.method if options.method == 1 else info.method
         tally[binding.METHODS[info.method]] += 1
-        tally["limited"] += options.workspace_limit > 0
+        tally["limited"] += options.workspace_limit_bytes > 0
         tally["bounced"] += info.pinned_bytes > 0
         if weft.rank_count:
             tally[f"{info.in_place.decode()} in place"] += 1
@@ -173,7 +175,7 @@ def check_permutation(rng, weft, type_name, tally):
     bits = rng.bytes(math.prod(layouts[0]["extents"]) * kind.itemsize)
     stored = np.frombuffer(bits, kind).reshape(layouts[0]["extents"])
     options = binding.PermutationOptions(
-        workspace_limit=pick(rng, [0, 1 << 15]), copies=rng.integers(3)
+        workspace_limit_bytes=pick(rng, [0, 1 << 15]), copies=rng.integers(3)
     )
     with (
         place(weft, type_name, layouts[0], stored) as source,

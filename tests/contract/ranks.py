@@ -71,10 +71,10 @@ class WeftOnRanks(binding.Weft):
     def contract(self, plan, alpha, beta, pointers):
         a, b, c, d = map(handle, pointers)
         alpha, beta = (Scalar(value.real, value.imag) for value in (alpha, beta))
-        self.call("rank_contraction_run", plan, alpha, a, b, beta, c, d, self.streams[0])
+        self.call("rank_contraction_enqueue", plan, alpha, a, b, beta, c, d, self.streams[0])
 
     def permute(self, plan, source, target):
-        self.call("rank_permutation_run", plan, handle(source), handle(target), self.streams[0])
+        self.call("rank_permutation_enqueue", plan, handle(source), handle(target), self.streams[0])
 
 
 class PlacedOnRanks:

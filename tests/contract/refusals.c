@@ -84,13 +84,14 @@ static void bad_plans_are_named(void **state)
     product_open(&with);
     const int64_t extents[] = {4, 5};
     refuse_output(&with, (weft_tensor_layout){.extents = (int64_t[]){4, 7}}, "mode 'j'");
-    refuse_output(&with, (weft_tensor_layout){.type = WEFT_F64, .extents = extents}, "f64");
+    refuse_output(&with, (weft_tensor_layout){.type = WEFT_TYPE_F64, .extents = extents}, "f64");
     refuse_output(&with,
                   (weft_tensor_layout){.extents = extents, .element_strides = (int64_t[]){1, 3}},
                   "overlap");
-    with.options.workspace_limit = 100;
-    refuse_output(&with, (weft_tensor_layout){.extents = extents, .owners = (int[]){WEFT_HOST}},
-                  "workspace_limit");
+    with.options.workspace_limit_bytes = 100;
+    refuse_output(&with,
+                  (weft_tensor_layout){.extents = extents, .owners = (int[]){WEFT_OWNER_HOST}},
+                  "workspace_limit_bytes");
     product_close(&with);
 }
 

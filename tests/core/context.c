@@ -12,14 +12,14 @@ static void one_gpu_can_be_several_devices(void **state)
     assert_ok(weft_context_create(&options, &context));
     assert_int_equal(weft_context_device_count(context), 3);
     weft_device_info info = WEFT_INIT(weft_device_info);
-    assert_ok(weft_context_device_info(context, 2, &info));
+    assert_ok(weft_context_get_device_info(context, 2, &info));
     assert_int_equal(info.ordinal, 0);
     assert_true(info.is_gpu ? !backend_runs_host_kernels() : !backend_kernels()->only_gpus);
     assert_int_equal(!strncmp(info.uuid, "GPU-", 4), info.is_gpu);
     bool possible = false;
-    assert_ok(weft_context_peer_access(context, 0, 2, &possible));
+    assert_ok(weft_context_enable_peer_access(context, 0, 2, &possible));
     assert_true(possible);
-    assert_fails(weft_context_device_info(context, 3, &info), WEFT_ERROR_INVALID,
+    assert_fails(weft_context_get_device_info(context, 3, &info), WEFT_ERROR_INVALID,
                  "unknown device 3");
     weft_context_destroy(context);
 }
@@ -58,7 +58,7 @@ static void takes_structs_of_other_releases(void **state)
     assert_ok(weft_context_create(&newer.known, &context));
 
     weft_device_info older = {.size = offsetof(weft_device_info, name), .name = "kept"};
-    assert_ok(weft_context_device_info(context, 0, &older));
+    assert_ok(weft_context_get_device_info(context, 0, &older));
     assert_true(older.memory_bytes > 0);
     assert_string_equal(older.name, "kept");
     weft_context_destroy(context);

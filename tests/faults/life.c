@@ -6,7 +6,7 @@ workbench life_open(weft_context *context, const workload *load)
 {
     workbench bench = workbench_open(context, load);
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
-    options.time_sliced = load->form.time_sliced ? WEFT_YES : WEFT_DETECT;
+    options.time_sliced = load->form.time_sliced ? WEFT_OVERRIDE_YES : WEFT_OVERRIDE_NONE;
     if (load->primitive->between_ranks)
         assert_ok(
             weft_communicator_create(context, 0, MPI_COMM_WORLD, &options, &bench.communicator));

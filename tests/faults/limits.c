@@ -88,10 +88,10 @@ static void sizes_that_overflow_or_cannot_fit_are_refused_quickly(void **state)
         assert_refused_quickly(create_field(&rig, memory, 8, 1, huge), "can't fit");
 
         weft_channel_options end =
-            rig_end(rig.rank ? WEFT_RECEIVE : WEFT_SEND, 1 - rig.rank, WEFT_PATH_AUTO,
-                    (region){NULL, UINT64_MAX, memory, NULL}, false);
+            rig_end(rig.rank ? WEFT_DIRECTION_RECEIVE : WEFT_DIRECTION_SEND, 1 - rig.rank,
+                    WEFT_PATH_AUTO, (region){NULL, UINT64_MAX, memory, NULL}, false);
         assert_refused_quickly(
-            weft_channel_create(rig.communicator, 1, &end, &(weft_channel *){NULL}), "2^48");
+            weft_channel_create(rig.communicator, &end, 1, &(weft_channel *){NULL}), "2^48");
     }
     rig_close(&rig);
 }

@@ -15,8 +15,8 @@ static void expect_mixed_paths(const sheet *sheet)
     size_t leaving = 0;
     for (size_t i = 0; i < info.route_count; i++) {
         weft_route route = WEFT_INIT(weft_route);
-        assert_ok(sheet->halo ? weft_halo_route(sheet->halo, i, &route)
-                              : weft_channel_route(sheet->channels[i], &route));
+        assert_ok(sheet->halo ? weft_halo_get_route(sheet->halo, i, &route)
+                              : weft_channel_get_route(sheet->channels[i], &route));
         if (route.peer / 2 != sheet->rig->rank / 2)
             assert_true(leaves_node(route));
         leaving += leaves_node(route);

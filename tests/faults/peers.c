@@ -60,9 +60,9 @@ static void plan_product(trial *trial)
 static weft_status multiply(trial *trial)
 {
     void *input = trial->sheet.archive;
-    weft_status status = weft_rank_contraction_run(trial->contraction, (weft_scalar){1, 0}, input,
-                                                   input, (weft_scalar){0, 0}, NULL,
-                                                   trial->sheet.working, trial->rig.stream);
+    weft_status status = weft_rank_contraction_enqueue(trial->contraction, (weft_scalar){1, 0},
+                                                       input, input, (weft_scalar){0, 0}, NULL,
+                                                       trial->sheet.working, trial->rig.stream);
     return status == WEFT_SUCCESS ? weft_stream_synchronize(trial->rig.stream) : status;
 }
 
@@ -97,13 +97,13 @@ static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan
 static size_t open_trials(trial trials[])
 {
     size_t count = 0;
-    open_trial(&trials[count++], create_plan, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
-    open_trial(&trials[count++], multiply, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
-    open_trial(&trials[count++], meet, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_DETECT);
-    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_NO);
-    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_STAGED, WEFT_DETECT);
-    open_trial(&trials[count++], exchange, SHEET_FACES, WEFT_PATH_AUTO, WEFT_YES);
-    open_trial(&trials[count++], exchange, SHEET_CHANNELS, WEFT_PATH_AUTO, WEFT_DETECT);
+    open_trial(&trials[count++], create_plan, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
+    open_trial(&trials[count++], multiply, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
+    open_trial(&trials[count++], meet, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
+    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NO);
+    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_STAGED, WEFT_OVERRIDE_NONE);
+    open_trial(&trials[count++], exchange, SHEET_FACES, WEFT_PATH_AUTO, WEFT_OVERRIDE_YES);
+    open_trial(&trials[count++], exchange, SHEET_CHANNELS, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
     MPI_Barrier(MPI_COMM_WORLD);
     return count;
 }

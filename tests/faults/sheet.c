@@ -47,11 +47,11 @@ static weft_status connect_channels(sheet *sheet)
         bool low = role == WEFT_FACE_TO_LOW || role == WEFT_FACE_FROM_LOW;
         region row = {sheet->faces[role], width_of(sheet) * sizeof(uint32_t), sheet->options.memory,
                       NULL};
-        ends[i] = rig_end(i < 2 ? WEFT_SEND : WEFT_RECEIVE,
+        ends[i] = rig_end(i < 2 ? WEFT_DIRECTION_SEND : WEFT_DIRECTION_RECEIVE,
                           (rig->rank + (low ? rig->count - 1 : 1)) % rig->count,
                           sheet->options.path, row, true);
     }
-    return weft_channel_create(rig->communicator, 4, ends, sheet->channels);
+    return weft_channel_create(rig->communicator, ends, 4, sheet->channels);
 }
 
 static weft_status connect_faces(sheet *sheet)
@@ -155,7 +155,7 @@ static weft_status exchange(sheet *sheet)
     void *buffers[4];
     for (int i = 0; i < 4; i++)
         buffers[i] = sheet->faces[CHANNEL_ROLES[i]];
-    return weft_channel_group(4, sheet->channels, buffers, stream);
+    return weft_channel_group(sheet->channels, buffers, 4, stream);
 }
 
 static void dawdle(const sheet *sheet, uint64_t *random)

@@ -186,7 +186,7 @@ static void the_reverse_sum_has_the_same_bits_on_every_path(void **state)
 {
     (void)state;
     static const weft_halo_field floats = {
-        .size = sizeof floats, .element_bytes = sizeof(float), .sum = WEFT_SUM_FLOAT};
+        .size = sizeof floats, .element_bytes = sizeof(float), .sum = WEFT_SUM_F32};
     rig rig = open_groups(4, 2, (int[]){2, 2}, (int[]){1, 1});
     weft_halo_options options = one_wide(2, 1);
     options.corners = true;

@@ -50,7 +50,7 @@ static void one_bad_description_fails_every_rank(void **state)
     expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "does not make up the 4 ranks");
     odd.options.grid.axes = 7;
     expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "grid.axes is 7");
-    odd.field.stride[0] = odd.field.stride[1] = 8;
+    odd.field.stride_bytes[0] = odd.field.stride_bytes[1] = 8;
     expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "overlap");
     odd.options.extent[0] = odd.options.extent[1] = (uint64_t)1 << 40;
     expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "2^48");

@@ -24,8 +24,8 @@ model model_make(const weft_halo_options *options, int rank, uint64_t element_by
     }
     for (int i = 0; i < grid->axes; i++) {
         int axis = options->order == WEFT_ORDER_FORTRAN ? i : grid->axes - 1 - i;
-        made.field.stride[axis] = made.bytes + padding;
-        made.bytes = made.field.stride[axis] * made.length[axis];
+        made.field.stride_bytes[axis] = made.bytes + padding;
+        made.bytes = made.field.stride_bytes[axis] * made.length[axis];
     }
     return made;
 }
@@ -63,9 +63,9 @@ static void write_element(const weft_halo_field *field, char *target, uint64_t s
                                     sizeof(int64_t)};
     for (size_t at = 0; at < field->element_bytes; at += widths[field->sum]) {
         uint64_t value = test_random(&seed) % 1000 * times;
-        if (field->sum == WEFT_SUM_FLOAT)
+        if (field->sum == WEFT_SUM_F32)
             memcpy(target + at, &(float){(float)value}, sizeof(float));
-        else if (field->sum == WEFT_SUM_DOUBLE)
+        else if (field->sum == WEFT_SUM_F64)
             memcpy(target + at, &(double){(double)value}, sizeof(double));
         else
             memcpy(target + at, &value, widths[field->sum]);
@@ -85,7 +85,7 @@ static void write_cell(const model *model, uint64_t cell, uint64_t seed, model_s
         if (at < 0)
             return;
         ghost_axes += index - options->low_width[axis] >= model->extent[axis];
-        image += index * model->field.stride[axis];
+        image += index * model->field.stride_bytes[axis];
         seed = seed * 1000003 + (uint64_t)at;
         uint64_t ghosts = state == MODEL_REVERSED ? count_ghosts(options, axis, at) : 0;
         with_corners *= 1 + ghosts;

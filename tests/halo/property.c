@@ -49,14 +49,14 @@ static uint64_t draw_fields(uint64_t *state, example *test)
     uint64_t bytes = 0;
     for (size_t i = 0; i < test->options.field_count; i++) {
         weft_sum sum = test->reverses ? (weft_sum)(1 + draw(state, 4)) : WEFT_SUM_NONE;
-        uint64_t unit = !sum ? 1 : sum == WEFT_SUM_FLOAT || sum == WEFT_SUM_INT32 ? 4 : 8;
+        uint64_t unit = !sum ? 1 : sum == WEFT_SUM_F32 || sum == WEFT_SUM_I32 ? 4 : 8;
         uint64_t element_bytes = sum ? unit * (1 + draw(state, 3)) : sizes[draw(state, 9)];
         /* Padding is each rank's own affair. */
         uint64_t padding = draw(state, 2) * unit * (uint64_t)(1 + test->rig->rank % 2);
         test->models[i] = model_make(&test->options, test->rig->rank, element_bytes, sum, padding);
         test->fields[i] = test->models[i].field;
         if (!padding)
-            memset(test->fields[i].stride, 0, sizeof test->fields[i].stride);
+            memset(test->fields[i].stride_bytes, 0, sizeof test->fields[i].stride_bytes);
         test->offsets[i] = (bytes + 15) / 16 * 16 + draw(state, 2) * unit;
         bytes = test->offsets[i] + test->models[i].bytes;
     }

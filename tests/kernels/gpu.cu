@@ -37,7 +37,7 @@ static gpu_stream native(const weft_stream *stream)
 static int ordinal_of(const weft_stream *stream)
 {
     weft_device_info info = WEFT_INIT(weft_device_info);
-    weft_context_device_info(weft_stream_context(stream), weft_stream_device(stream), &info);
+    weft_context_get_device_info(weft_stream_context(stream), weft_stream_device(stream), &info);
     return info.ordinal;
 }
 

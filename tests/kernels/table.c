@@ -54,7 +54,7 @@ bool backend_has_gpu(void)
 {
     weft_context *context = test_context(1);
     weft_device_info info = WEFT_INIT(weft_device_info);
-    assert_ok(weft_context_device_info(context, 0, &info));
+    assert_ok(weft_context_get_device_info(context, 0, &info));
     weft_context_destroy(context);
     return info.is_gpu;
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 HEADER = """
 #include <stddef.h>
-#define WEFT_HOST (-1)
+#define WEFT_OWNER_HOST (-1)
 typedef enum weft_role { WEFT_LOW = 0, WEFT_HIGH = 1 /*more values*/ } weft_role;
 typedef struct weft_box { int start[6]; char flag; /*more box*/ } weft_box;
 typedef struct weft_options {
@@ -60,7 +60,7 @@ class Changes(unittest.TestCase):
             ("/*more box*/", "char other;", "struct weft_box"),
             ("WEFT_HIGH = 1", "WEFT_HIGH = 2", "enumerator weft_role.WEFT_HIGH"),
             ("float value", "double value", "typedef weft_callback"),
-            ("(-1)", "(-2)", "constant WEFT_HOST"),
+            ("(-1)", "(-2)", "constant WEFT_OWNER_HOST"),
         ]:
             with self.subTest(old=old, new=new):
                 process = self.check(old, new)

@@ -86,7 +86,7 @@ static trial random_trial(uint64_t *random)
     if (test_random(random) % 2)
         made.options.chunk_elements = 40 + test_random(random) % 300;
     else
-        made.options.device_budget_bytes = 50000 + test_random(random) % 50000;
+        made.options.workspace_limit_bytes = 50000 + test_random(random) % 50000;
     return made;
 }
 
@@ -147,15 +147,15 @@ static void device_memory_stays_within_the_budget_at_any_size(void **state)
     (void)state;
     weft_context *context = test_context(1);
     trial given = {.input_bytes = {4, 1}, .output_bytes = {2}, .elements = 1000000};
-    given.options.device_budget_bytes = 100000;
+    given.options.workspace_limit_bytes = 100000;
     trial_start(&given, context);
-    uint64_t held = trial_info(&given).device_bytes;
+    uint64_t held = trial_info(&given).workspace_bytes;
     assert_in_range(held, 90000, 100000);
     for (given.pass.elements = 10000; given.pass.elements <= 1000000; given.pass.elements *= 10) {
         trial_refill(&given);
         assert_ok(weft_pipeline_run(given.pipeline, &given.pass));
         trial_check(&given, given.pass.elements);
-        assert_int_equal(trial_info(&given).device_bytes, held);
+        assert_int_equal(trial_info(&given).workspace_bytes, held);
     }
     trial_end(&given);
     weft_context_destroy(context);

@@ -33,8 +33,8 @@ static void bad_plans_are_refused(void **state)
     ASSERT_REFUSED("depth is 1", .depth = 1);
     ASSERT_REFUSED("depth is -4", .depth = -4);
     ASSERT_REFUSED("threads is 257", .threads = 257);
-    ASSERT_REFUSED("need 512", .device_budget_bytes = 511);
-    ASSERT_REFUSED("need 8192", .device_budget_bytes = 8000, .chunk_elements = 1024);
+    ASSERT_REFUSED("need 512", .workspace_limit_bytes = 511);
+    ASSERT_REFUSED("need 8192", .workspace_limit_bytes = 8000, .chunk_elements = 1024);
     ASSERT_REFUSED("unknown device 2", .devices = (int[]){2}, .device_count = 1);
     ASSERT_REFUSED("listed twice", .devices = (int[]){1, 1}, .device_count = 2);
 

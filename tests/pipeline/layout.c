@@ -77,13 +77,13 @@ static void a_budget_shortens_the_chunks_and_then_the_ring(void **state)
     (void)state;
     for (uint64_t budget = 2048; budget < 1024 * MIB; budget = budget * 3 / 2) {
         weft_shape shape =
-            plan(8, (weft_pipeline_options){.device_budget_bytes = budget, .overlap_after = 20});
+            plan(8, (weft_pipeline_options){.workspace_limit_bytes = budget, .overlap_after = 20});
         assert_true(shape.depth * weft_shape_slot(&shape, shape.capacity).bytes <= budget);
     }
     weft_shape shape =
-        plan(1, (weft_pipeline_options){.device_budget_bytes = 7 * MIB, .chunk_elements = MIB});
+        plan(1, (weft_pipeline_options){.workspace_limit_bytes = 7 * MIB, .chunk_elements = MIB});
     assert_int_equal(shape.depth, 3);
-    shape = plan(4, (weft_pipeline_options){.device_budget_bytes = 1024});
+    shape = plan(4, (weft_pipeline_options){.workspace_limit_bytes = 1024});
     assert_int_equal(shape.depth, 2);
     assert_int_equal(shape.capacity, 64);
 }

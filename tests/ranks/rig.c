@@ -5,7 +5,7 @@
 static bool are_all_peers(const weft_context *context, MPI_Comm comm, int count)
 {
     weft_device_info own = WEFT_INIT(weft_device_info);
-    assert_ok(weft_context_device_info(context, 0, &own));
+    assert_ok(weft_context_get_device_info(context, 0, &own));
     int ordinals[WEFT_MAX_DEVICES];
     MPI_Allgather(&own.ordinal, 1, MPI_INT, ordinals, 1, MPI_INT, comm);
     weft_context_options options = WEFT_INIT(weft_context_options);
@@ -16,7 +16,7 @@ static bool are_all_peers(const weft_context *context, MPI_Comm comm, int count)
     assert_ok(weft_context_create(&options, &all));
     bool possible = true;
     for (int pair = 0; possible && pair < count * count; pair++)
-        assert_ok(weft_context_peer_access(all, pair / count, pair % count, &possible));
+        assert_ok(weft_context_enable_peer_access(all, pair / count, pair % count, &possible));
     weft_context_destroy(all);
     return possible;
 }
@@ -37,7 +37,7 @@ rig rig_open_with(weft_context *context, MPI_Comm comm, const weft_communicator_
 rig rig_open_scheduled(bool scheduled)
 {
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
-    options.time_sliced = scheduled ? WEFT_YES : WEFT_DETECT;
+    options.time_sliced = scheduled ? WEFT_OVERRIDE_YES : WEFT_OVERRIDE_NONE;
     return rig_open_with(test_context(1), MPI_COMM_WORLD, &options);
 }
 
@@ -123,10 +123,10 @@ weft_channel_options rig_end(weft_direction direction, int peer, weft_path path,
 
 weft_channel *rig_connect(const rig *rig, weft_path path, region data, bool registers)
 {
-    weft_channel_options options =
-        rig_end(rig->rank ? WEFT_RECEIVE : WEFT_SEND, 1 - rig->rank, path, data, registers);
+    weft_channel_options options = rig_end(rig->rank ? WEFT_DIRECTION_RECEIVE : WEFT_DIRECTION_SEND,
+                                           1 - rig->rank, path, data, registers);
     weft_channel *channel = NULL;
-    assert_ok(weft_channel_create(rig->communicator, 1, &options, &channel));
+    assert_ok(weft_channel_create(rig->communicator, &options, 1, &channel));
     if (path != WEFT_PATH_AUTO)
         assert_int_equal(rig_route(channel).path, path);
     return channel;
@@ -141,6 +141,6 @@ weft_status rig_move(const rig *rig, weft_channel *channel, region data, weft_st
 weft_route rig_route(const weft_channel *channel)
 {
     weft_route route = WEFT_INIT(weft_route);
-    assert_ok(weft_channel_route(channel, &route));
+    assert_ok(weft_channel_get_route(channel, &route));
     return route;
 }

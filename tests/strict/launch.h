@@ -8,8 +8,8 @@ static inline weft_status launch_on_its_device(weft_stream *stream, void (*kerne
                                                const void *argument, size_t bytes)
 {
     weft_device_info info = WEFT_INIT(weft_device_info);
-    weft_status status =
-        weft_context_device_info(weft_stream_context(stream), weft_stream_device(stream), &info);
+    weft_status status = weft_context_get_device_info(weft_stream_context(stream),
+                                                      weft_stream_device(stream), &info);
     if (status != WEFT_SUCCESS)
         return status;
     int previous = strict_select(info.ordinal);

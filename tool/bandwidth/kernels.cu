@@ -37,7 +37,7 @@ static weft_status launch_copy(bandwidth_copy copy, weft_stream *stream)
 {
     stream_scope on(stream);
     weft_device_info device = WEFT_INIT(weft_device_info);
-    weft_context_device_info(weft_stream_context(stream), weft_stream_device(stream), &device);
+    weft_context_get_device_info(weft_stream_context(stream), weft_stream_device(stream), &device);
     unsigned blocks = std::min(on.blocks(copy.bytes / sizeof(uint4), TILE_WORDS),
                                BLOCKS_PER_UNIT * static_cast<unsigned>(device.compute_units));
     copy_words<<<blocks, THREADS, 0, on.stream>>>(copy);

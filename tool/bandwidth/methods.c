@@ -88,7 +88,8 @@ static weft_status reach_peers(const copier *copier, bool *direct)
         int peer = leg->from == leg->runner ? leg->to : leg->from;
         bool possible = true;
         if (peer != THE_HOST)
-            TRY(weft_context_peer_access(copies->session->context, leg->runner, peer, &possible));
+            TRY(weft_context_enable_peer_access(copies->session->context, leg->runner, peer,
+                                                &possible));
         if (!possible && copier->method == COPY_KERNEL)
             return FAIL(WEFT_ERROR_UNSUPPORTED, "the devices have no peer access");
         *direct = *direct && possible;

@@ -13,7 +13,7 @@ typedef struct half_format {
 
 static half_format format_of(weft_type type)
 {
-    return type == WEFT_F16 ? (half_format){10, 15, 0x7c00} : (half_format){7, 127, 0x7f80};
+    return type == WEFT_TYPE_F16 ? (half_format){10, 15, 0x7c00} : (half_format){7, 127, 0x7f80};
 }
 
 double half_value(weft_type type, uint16_t bits)
@@ -41,9 +41,9 @@ static uint16_t half_bits(weft_type type, double value)
 
 void array_set_part(array *to, int64_t part, double value)
 {
-    if (to->type == WEFT_F32 || to->type == WEFT_C64)
+    if (to->type == WEFT_TYPE_F32 || to->type == WEFT_TYPE_C64)
         ((float *)to->data)[part] = (float)value;
-    else if (to->type == WEFT_F64 || to->type == WEFT_C128)
+    else if (to->type == WEFT_TYPE_F64 || to->type == WEFT_TYPE_C128)
         ((double *)to->data)[part] = value;
     else
         ((uint16_t *)to->data)[part] = half_bits(to->type, value);

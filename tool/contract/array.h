@@ -10,10 +10,11 @@
 typedef struct array {
     weft_type type;
     int mode_count;
-    int64_t extents[WEFT_MAX_MODES], blocks[WEFT_MAX_MODES], strides[WEFT_MAX_MODES];
-    int spread[WEFT_MAX_MODES];
-    int64_t whole_strides[WEFT_MAX_MODES]; /* the strides, if it is not spread */
-    int rank, rank_count;                  /* 0 and 1 if it is whole */
+    int64_t extents[WEFT_TENSOR_MAX_MODES], blocks[WEFT_TENSOR_MAX_MODES],
+        strides[WEFT_TENSOR_MAX_MODES];
+    int spread[WEFT_TENSOR_MAX_MODES];
+    int64_t whole_strides[WEFT_TENSOR_MAX_MODES]; /* the strides, if it is not spread */
+    int rank, rank_count;                         /* 0 and 1 if it is whole */
     int pieces;
     int64_t piece_elements, count;
     void *data;
@@ -42,9 +43,9 @@ double half_value(weft_type type, uint16_t bits);
 /* A complex element has two parts, at 2 * index and 2 * index + 1. */
 static inline double array_part(const array *from, int64_t part)
 {
-    if (from->type == WEFT_F32 || from->type == WEFT_C64)
+    if (from->type == WEFT_TYPE_F32 || from->type == WEFT_TYPE_C64)
         return ((const float *)from->data)[part];
-    if (from->type == WEFT_F64 || from->type == WEFT_C128)
+    if (from->type == WEFT_TYPE_F64 || from->type == WEFT_TYPE_C128)
         return ((const double *)from->data)[part];
     return half_value(from->type, ((const uint16_t *)from->data)[part]);
 }

@@ -18,7 +18,7 @@ static weft_status open_blas(weft_type type, weft_stream *stream, void **handle)
 {
     (void)stream;
     static const char *const NAMES[] = {"sgemm_", "dgemm_", "cgemm_", "zgemm_"};
-    if (type > WEFT_C128)
+    if (type > WEFT_TYPE_C128)
         return FAIL(WEFT_ERROR_UNSUPPORTED, "OpenBLAS has no %s GEMM", weft_type_name(type));
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
     *handle = library ? dlsym(library, NAMES[type]) : NULL;

@@ -31,7 +31,7 @@ typedef union blas_scalar {
 static inline blas_scalar blas_scalar_of(weft_type type, weft_scalar value)
 {
     blas_scalar scalar = {{(float)value.real, (float)value.imaginary}};
-    if (type == WEFT_F64 || type == WEFT_C128)
+    if (type == WEFT_TYPE_F64 || type == WEFT_TYPE_C128)
         scalar.wide = value;
     return scalar;
 }

@@ -33,7 +33,7 @@ static double number_in(const npy_array *file, const element *read, int part)
     case 1:
         return is_signed ? read->i8 : read->u8;
     case 2:
-        return is_float ? half_value(WEFT_F16, read->u16) : is_signed ? read->i16 : read->u16;
+        return is_float ? half_value(WEFT_TYPE_F16, read->u16) : is_signed ? read->i16 : read->u16;
     case 4:
         return is_float    ? (double)read->floats[part]
                : is_signed ? (double)read->i32
@@ -90,11 +90,11 @@ static void fill_slab(const writer *with, int64_t first, int64_t count)
     memset(with->slab, 0, (size_t)count * bytes);
     for (walk *at = with->walks; at < with->walks + from->pieces; at++) {
         for (; !at->is_over && at->position < first + count; walk_next(at)) {
-            float widened = from->type == WEFT_BF16 ? (float)array_part(from, at->offset) : 0;
+            float widened = from->type == WEFT_TYPE_BF16 ? (float)array_part(from, at->offset) : 0;
             const void *own =
                 (const char *)from->data + (size_t)at->offset * weft_type_bytes(from->type);
             memcpy((char *)with->slab + (size_t)(at->position - first) * bytes,
-                   from->type == WEFT_BF16 ? &widened : own, bytes);
+                   from->type == WEFT_TYPE_BF16 ? &widened : own, bytes);
         }
     }
 }
@@ -125,8 +125,8 @@ static void print_slabs(FILE *file, const void *state)
 static npy_array header_of(const array *written)
 {
     npy_array header = {.kind = type_is_complex(written->type) ? 'c' : 'f',
-                        .element_bytes =
-                            weft_type_bytes(written->type == WEFT_BF16 ? WEFT_F32 : written->type),
+                        .element_bytes = weft_type_bytes(
+                            written->type == WEFT_TYPE_BF16 ? WEFT_TYPE_F32 : written->type),
                         .dimensions = written->mode_count};
     for (int mode = 0; mode < written->mode_count; mode++)
         header.shape[mode] = (uint64_t)written->extents[mode];

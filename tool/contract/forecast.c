@@ -38,7 +38,7 @@ static weft_status collect(const contract_bench *bench, figures *all)
         const weft_tensor *tensor = bench->placed.tensors[which];
         int owners = shape_uses(&bench->shape, which) ? weft_tensor_owner_count(tensor) : 0;
         for (int owner = 0, rank = 0; owner < owners; owner++) {
-            TRY(weft_tensor_owner(tensor, owner, &rank));
+            TRY(weft_tensor_get_owner(tensor, owner, &rank));
             all->tensor_bytes[rank] += (double)weft_tensor_bytes(tensor);
         }
     }

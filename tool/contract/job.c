@@ -190,8 +190,8 @@ static weft_status measure_methods(contract_bench *bench)
                      .repeats = is_gpu ? 20 : 5,
                      .flops = (type_is_complex(of->type) ? 8 : 2) * shape_bytes(of, D) /
                               (double)weft_type_bytes(of->type) * (double)of->sizes[DEPTH]};
-    work.omitted |= (uint32_t)(of->type != WEFT_F32) << WEFT_CONTRACTION_SPLIT;
-    work.omitted |= (uint32_t)(of->type != WEFT_F32 && of->type != WEFT_C64)
+    work.omitted |= (uint32_t)(of->type != WEFT_TYPE_F32) << WEFT_CONTRACTION_SPLIT;
+    work.omitted |= (uint32_t)(of->type != WEFT_TYPE_F32 && of->type != WEFT_TYPE_C64)
                     << WEFT_CONTRACTION_TF32;
     /* It would need whole tensors. */
     work.omitted |= (uint32_t)(of->rank_count != 0) << METHOD_BLAS;

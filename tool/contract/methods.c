@@ -27,7 +27,7 @@ typedef struct contract_method {
 weft_contraction_options contract_options(const contract_settings *settings, int method)
 {
     return (weft_contraction_options){.size = sizeof(weft_contraction_options),
-                                      .workspace_limit = settings->workspace,
+                                      .workspace_limit_bytes = settings->workspace,
                                       .copies = (weft_copy_policy)settings->copies,
                                       .method = (weft_contraction_method)method,
                                       .conjugate_a = settings->conjugate[A],
@@ -140,11 +140,11 @@ static weft_status enqueue(const contract_method *self)
     const shape *of = &self->bench->shape;
     void **const *pointers = self->placed->pointers;
     if (self->plan)
-        return weft_contraction_run(self->plan, of->settings->alpha, pointers[A], pointers[B],
-                                    of->settings->beta, pointers[C], pointers[D],
-                                    self->bench->streams);
+        return weft_contraction_enqueue(self->plan, of->settings->alpha, pointers[A], pointers[B],
+                                        of->settings->beta, pointers[C], pointers[D],
+                                        self->bench->streams);
     if (self->rank_plan)
-        return weft_rank_contraction_run(
+        return weft_rank_contraction_enqueue(
             self->rank_plan, of->settings->alpha, *pointers[A], *pointers[B], of->settings->beta,
             pointers[C] ? *pointers[C] : NULL, *pointers[D], self->bench->streams[0]);
     blas_call call = {.type = of->type,

@@ -9,7 +9,7 @@ static weft_status describe(weft_context *context, const shape *of, int which, c
                             weft_tensor **tensor)
 {
     bool on_host = of->settings->on_host;
-    int64_t extents[WEFT_MAX_MODES];
+    int64_t extents[WEFT_TENSOR_MAX_MODES];
     weft_tensor_layout layout = {sizeof layout,
                                  of->type,
                                  .extents = extents,
@@ -25,9 +25,9 @@ static weft_status describe(weft_context *context, const shape *of, int which, c
 
 weft_status placement_describe(weft_context *context, const shape *of, placement *made)
 {
-    static int hosts[WEFT_MAX_OWNERS];
-    for (int owner = 0; owner < WEFT_MAX_OWNERS; owner++)
-        hosts[owner] = WEFT_HOST;
+    static int hosts[WEFT_TENSOR_MAX_OWNERS];
+    for (int owner = 0; owner < WEFT_TENSOR_MAX_OWNERS; owner++)
+        hosts[owner] = WEFT_OWNER_HOST;
     made->context = context;
     for (int which = 0; which < ARRAYS; which++)
         TRY(describe(context, of, which, hosts, &made->tensors[which]));
@@ -42,8 +42,8 @@ static weft_status describe_matrix(weft_context *context, const shape *of, int w
                                          {ROWS, COLUMNS, BATCH},
                                          {ROWS, COLUMNS, BATCH}};
     const char *modes = of->modes[which];
-    int64_t extents[WEFT_MAX_MODES];
-    int64_t strides[WEFT_MAX_MODES];
+    int64_t extents[WEFT_TENSOR_MAX_MODES];
+    int64_t strides[WEFT_TENSOR_MAX_MODES];
     weft_tensor_layout layout = {sizeof layout, of->type, .extents = extents,
                                  .element_strides = strides};
     int64_t stride = 1;
@@ -83,10 +83,10 @@ static weft_status allocate(const shape *of, int which, int rank_device, placeme
     for (int i = 0; i < count; i++) {
         int device = rank_device;
         if (!of->rank_count)
-            TRY(weft_tensor_owner(tensor, i, &device));
-        bool on_host = of->rank_count ? of->settings->on_host : device == WEFT_HOST;
+            TRY(weft_tensor_get_owner(tensor, i, &device));
+        bool on_host = of->rank_count ? of->settings->on_host : device == WEFT_OWNER_HOST;
         TRY(weft_memory_allocate(made->context, on_host ? WEFT_MEMORY_PINNED : WEFT_MEMORY_DEVICE,
-                                 device == WEFT_HOST ? 0 : device, bytes,
+                                 device == WEFT_OWNER_HOST ? 0 : device, bytes,
                                  &made->pointers[which][i]));
     }
     return WEFT_SUCCESS;
@@ -119,7 +119,7 @@ static weft_status copy_whole(const placement *placed, int which, const array *w
                                  whole->mode_count,
                                  whole->extents,
                                  .element_strides = whole->strides,
-                                 .owners = (int[]){WEFT_HOST}};
+                                 .owners = (int[]){WEFT_OWNER_HOST}};
     weft_tensor *tensors[] = {placed->tensors[which], NULL};
     void *const *pointers[] = {placed->pointers[which], &whole->data};
     TRY(weft_tensor_create(placed->context, &layout, &tensors[1]));
@@ -129,7 +129,7 @@ static weft_status copy_whole(const placement *placed, int which, const array *w
     weft_tensor_destroy(tensors[1]);
     if (status == WEFT_SUCCESS)
         status =
-            weft_permutation_run(permutation, pointers[scatters], pointers[!scatters], streams);
+            weft_permutation_enqueue(permutation, pointers[scatters], pointers[!scatters], streams);
     if (status == WEFT_SUCCESS)
         status = weft_stream_synchronize(streams[0]);
     weft_permutation_destroy(permutation);

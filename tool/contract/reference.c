@@ -42,11 +42,11 @@ typedef struct checker {
 
 static precision precision_of(weft_type type, bool tf32)
 {
-    if (type == WEFT_F64 || type == WEFT_C128)
+    if (type == WEFT_TYPE_F64 || type == WEFT_TYPE_C128)
         return (precision){0x1p-53, 0, 0, false, DBL_TRUE_MIN, DBL_MAX};
-    if (type == WEFT_F16)
+    if (type == WEFT_TYPE_F16)
         return (precision){0x1p-24, 0, 0x1p-11, true, 0x1p-24, 65504};
-    if (type == WEFT_BF16)
+    if (type == WEFT_TYPE_BF16)
         return (precision){0x1p-24, 0, 0x1p-8, true, FLT_MIN, FLT_MAX};
     return (precision){0x1p-24, tf32 ? 0x1p-10 : 0, 0, tf32, tf32 ? FLT_MIN : FLT_TRUE_MIN,
                        FLT_MAX};

@@ -109,8 +109,8 @@ static weft_status parse_scalar(const char *text, weft_scalar *scalar)
 
 static weft_status parse_type(const char *text, int *type)
 {
-    const char *names[WEFT_BF16 + 2] = {0};
-    for (int i = 0; i <= WEFT_BF16; i++)
+    const char *names[WEFT_TYPE_BF16 + 2] = {0};
+    for (int i = 0; i <= WEFT_TYPE_BF16; i++)
         names[i] = weft_type_name((weft_type)i);
     return parse_choice(text, names, type);
 }
@@ -134,7 +134,7 @@ weft_status contract_parse(void *settings, int key, const char *text)
     case KEY_BLOCK:
         return parse_letters(text, (letter_list){&to->blocks, 1, INT64_MAX});
     case KEY_SPREAD:
-        return parse_letters(text, (letter_list){&to->spread, 1, WEFT_MAX_OWNERS});
+        return parse_letters(text, (letter_list){&to->spread, 1, WEFT_TENSOR_MAX_OWNERS});
     case KEY_TYPE:
         return parse_type(text, &to->type);
     case KEY_ALPHA:
@@ -158,7 +158,7 @@ weft_status contract_parse(void *settings, int key, const char *text)
         to->plan_only = true;
         return WEFT_SUCCESS;
     case KEY_RANKS:
-        return parse_count(text, 1, WEFT_MAX_OWNERS, &to->ranks);
+        return parse_count(text, 1, WEFT_TENSOR_MAX_OWNERS, &to->ranks);
     case ARGP_KEY_ARG:
         if (to->equation)
             return FAIL_USAGE("unexpected argument '%s': give one equation, in quotes", text);

@@ -172,10 +172,10 @@ static weft_type type_of_files(const shape *made)
         is_complex |= file->kind == 'c';
     }
     if (precision >= sizeof(double))
-        return is_complex ? WEFT_C128 : WEFT_F64;
+        return is_complex ? WEFT_TYPE_C128 : WEFT_TYPE_F64;
     if (is_complex)
-        return WEFT_C64;
-    return precision == 2 ? WEFT_F16 : WEFT_F32;
+        return WEFT_TYPE_C64;
+    return precision == 2 ? WEFT_TYPE_F16 : WEFT_TYPE_F32;
 }
 
 static weft_status choose_type(shape *made)
@@ -197,7 +197,7 @@ static weft_status check_factors(const shape *made)
     const contract_settings *settings = made->settings;
     const double parts[] = {settings->alpha.real, settings->alpha.imaginary, settings->beta.real,
                             settings->beta.imaginary};
-    for (int i = 0; i < 4 && made->type != WEFT_F64 && made->type != WEFT_C128; i++)
+    for (int i = 0; i < 4 && made->type != WEFT_TYPE_F64 && made->type != WEFT_TYPE_C128; i++)
         if (parts[i] != 0 && !isnormal((float)parts[i]))
             return FAIL_USAGE("--%s: %g is beyond the range of f32, in which %s is summed",
                               i < 2 ? "alpha" : "beta", parts[i], weft_type_name(made->type));

@@ -13,13 +13,13 @@ typedef struct shape {
     int rank, rank_count; /* both 0 if the owners are this process's devices */
     npy_array files[D];
     bool is_swapped[D];
-    char modes[ARRAYS][WEFT_MAX_MODES + 1];
-    char equation[3 * WEFT_MAX_MODES + 4]; /* spelt out */
-    char groups[GROUPS][2 * WEFT_MAX_MODES + 1];
+    char modes[ARRAYS][WEFT_TENSOR_MAX_MODES + 1];
+    char equation[3 * WEFT_TENSOR_MAX_MODES + 4]; /* spelt out */
+    char groups[GROUPS][2 * WEFT_TENSOR_MAX_MODES + 1];
     int64_t sizes[GROUPS];
     letter_values extents;
-    int64_t blocks[ARRAYS][WEFT_MAX_MODES];
-    int spread[ARRAYS][WEFT_MAX_MODES];
+    int64_t blocks[ARRAYS][WEFT_TENSOR_MAX_MODES];
+    int spread[ARRAYS][WEFT_TENSOR_MAX_MODES];
     weft_type type;
 } shape;
 
@@ -40,7 +40,7 @@ static inline int64_t shape_extent(const shape *of, char letter)
 
 static inline bool type_is_complex(weft_type type)
 {
-    return type == WEFT_C64 || type == WEFT_C128;
+    return type == WEFT_TYPE_C64 || type == WEFT_TYPE_C128;
 }
 
 #endif

@@ -14,7 +14,7 @@ typedef struct walk {
     bool is_over;
     int64_t position, offset; /* in elements: in the file, and in the array */
     int axis_count;
-    walk_axis axes[WEFT_MAX_MODES]; /* the file's fastest first */
+    walk_axis axes[WEFT_TENSOR_MAX_MODES]; /* the file's fastest first */
 } walk;
 
 walk walk_begin(const array *of, int piece, bool last_is_fastest);

@@ -91,7 +91,8 @@ void exchanger_describe(void *instance, json_t *row)
         json_object_set_new(row, "buffer_bytes", json_integer((json_int_t)info.buffer_bytes));
     for (size_t i = 0; i < info.route_count; i++) {
         weft_route route = WEFT_INIT(weft_route);
-        if (weft_halo_route(exchanger->plan, i, &route) == WEFT_SUCCESS && route.path > worst.path)
+        if (weft_halo_get_route(exchanger->plan, i, &route) == WEFT_SUCCESS &&
+            route.path > worst.path)
             worst = route;
     }
     traffic_describe(exchanger->traffic, exchanger->method, worst.size ? &worst : NULL, row);

@@ -43,7 +43,7 @@ json_t *machine_devices(const weft_context *context)
     json_t *devices = json_array();
     weft_device_info info = WEFT_INIT(weft_device_info);
     for (int device = 0; device < weft_context_device_count(context); device++) {
-        weft_context_device_info(context, device, &info);
+        weft_context_get_device_info(context, device, &info);
         json_t *entry =
             json_pack("{si si so sI si ss* ss*}", "device", device, "ordinal", info.ordinal, "name",
                       text_to_json(info.name), "memory_bytes", (json_int_t)info.memory_bytes,
@@ -76,7 +76,7 @@ static json_t *describe_mpi(void)
 static json_t *describe_own_rank(const session *session)
 {
     weft_device_info info = WEFT_INIT(weft_device_info);
-    weft_context_device_info(session->context, session->device, &info);
+    weft_context_get_device_info(session->context, session->device, &info);
     return json_pack("{si so ss si ss* so}", "rank", session->place.rank, "host", machine_host(),
                      "backend", weft_context_backend(session->context), "ordinal", info.ordinal,
                      "uuid", unless_empty(info.uuid), "cores", machine_cores());

@@ -19,7 +19,7 @@ static weft_status open_context(session *session)
     TRY(weft_context_create(&wanted, &session->context));
     session->device = session->place.node_rank % weft_context_device_count(session->context);
     weft_device_info info = WEFT_INIT(weft_device_info);
-    TRY(weft_context_device_info(session->context, session->device, &info));
+    TRY(weft_context_get_device_info(session->context, session->device, &info));
     session->is_gpu = info.is_gpu;
     return WEFT_SUCCESS;
 }

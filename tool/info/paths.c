@@ -21,8 +21,8 @@ static void add_route(weft_communicator *communicator, const weft_channel_option
 {
     weft_channel *channel = NULL;
     weft_route route = WEFT_INIT(weft_route);
-    bool connected = weft_channel_create(communicator, 1, options, &channel) == WEFT_SUCCESS &&
-                     weft_channel_route(channel, &route) == WEFT_SUCCESS;
+    bool connected = weft_channel_create(communicator, options, 1, &channel) == WEFT_SUCCESS &&
+                     weft_channel_get_route(channel, &route) == WEFT_SUCCESS;
     json_object_set_new(entry, "path",
                         json_string(connected ? weft_path_name(route.path) : "none"));
     json_object_set_new(entry, "reason",
@@ -40,7 +40,7 @@ static void connect_pair(weft_communicator *communicator, const seat *seats, int
     json_int_t pairs = seating_pairs_stood_for(seats, place.rank_count, from, to);
     for (size_t i = 0; pairs && i < sizeof MESSAGES / sizeof *MESSAGES; i++) {
         weft_channel_options options = WEFT_INIT(weft_channel_options);
-        options.direction = sends ? WEFT_SEND : WEFT_RECEIVE;
+        options.direction = sends ? WEFT_DIRECTION_SEND : WEFT_DIRECTION_RECEIVE;
         options.peer = peer;
         options.bytes = (uint64_t)MESSAGES[i].bytes;
         options.memory = MESSAGES[i].memory;

@@ -29,7 +29,7 @@ static weft_status add_peer_matrix(weft_context *context, json_t *machine)
         json_array_append_new(matrix, row);
         for (int peer = 0; peer < count; peer++) {
             bool possible = false;
-            TRY(weft_context_peer_access(context, device, peer, &possible));
+            TRY(weft_context_enable_peer_access(context, device, peer, &possible));
             json_array_append_new(row, json_boolean(possible));
         }
     }
@@ -42,7 +42,7 @@ static json_t *list_unreachable(weft_context *context, const json_t *devices, in
     json_t *unreachable = json_array();
     for (int peer = 0; peer < weft_context_device_count(context); peer++) {
         bool possible = true;
-        weft_context_peer_access(context, device, peer, &possible);
+        weft_context_enable_peer_access(context, device, peer, &possible);
         if (!possible)
             json_array_append(unreachable,
                               row_field(json_array_get(devices, (size_t)peer), "uuid"));

@@ -74,6 +74,6 @@ weft_status kernels_preload(const weft_context *context, int device)
     const void *calls = NULL;
     TRY(kernels_find(context, "plugin_entry", NULL, &calls));
     weft_device_info info = WEFT_INIT(weft_device_info);
-    TRY(weft_context_device_info(context, device, &info));
+    TRY(weft_context_get_device_info(context, device, &info));
     return calls ? ((const plugin_calls *)calls)->preload(info.ordinal) : WEFT_SUCCESS;
 }

@@ -32,7 +32,7 @@ weft_status kernel_result(gpu_error error, const char *doing)
 static weft_device_info describe_device(const weft_stream *stream)
 {
     weft_device_info info = WEFT_INIT(weft_device_info);
-    weft_context_device_info(weft_stream_context(stream), weft_stream_device(stream), &info);
+    weft_context_get_device_info(weft_stream_context(stream), weft_stream_device(stream), &info);
     return info;
 }
 

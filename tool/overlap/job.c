@@ -78,7 +78,7 @@ static weft_status parse(void *given, int key, const char *text)
     case KEY_THREADS:
         return parse_int(text, 1, WEFT_PIPELINE_MAX_THREADS, &settings->tuning.threads);
     case KEY_BUDGET:
-        return parse_size(text, 1, MAX_BYTES, &settings->tuning.device_budget_bytes);
+        return parse_size(text, 1, MAX_BYTES, &settings->tuning.workspace_limit_bytes);
     case KEY_TRACE:
         settings->trace_path = text;
         return file_check_writable(text);
@@ -109,7 +109,7 @@ static json_t *params_of(const overlap_case *given)
     } overrides[] = {{"chunk", (json_int_t)tuning->chunk_elements * (json_int_t)sizeof(float)},
                      {"depth", tuning->depth},
                      {"threads", tuning->threads},
-                     {"budget", (json_int_t)tuning->device_budget_bytes}};
+                     {"budget", (json_int_t)tuning->workspace_limit_bytes}};
     for (size_t i = 0; i < sizeof overrides / sizeof *overrides; i++)
         if (overrides[i].value)
             json_object_set_new(params, overrides[i].key, json_integer(overrides[i].value));
@@ -195,7 +195,7 @@ static weft_status check_fit(const session *session, const overlap_settings *set
 /* A budget that the chunks don't fit is bad usage, and not a method's failure. */
 static weft_status check_budget(session *session, const overlap_settings *settings)
 {
-    for (int i = 0; settings->tuning.device_budget_bytes && i < settings->chunks.count; i++) {
+    for (int i = 0; settings->tuning.workspace_limit_bytes && i < settings->chunks.count; i++) {
         overlap_case given = {.session = session, .tuning = settings->tuning};
         given.tuning.chunk_elements = settings->chunks.values[i] / sizeof(float);
         overlap_runner probe = {.given = &given};

@@ -7,8 +7,9 @@ static weft_status open_channels(courier *courier)
     weft_channel_options options[2];
     weft_channel *channels[2];
     size_t count = 0;
-    for (weft_direction direction = WEFT_SEND; direction <= WEFT_RECEIVE; direction++)
-        if (direction == WEFT_SEND ? pair_sends(pair) : pair_receives(pair))
+    for (weft_direction direction = WEFT_DIRECTION_SEND; direction <= WEFT_DIRECTION_RECEIVE;
+         direction++)
+        if (direction == WEFT_DIRECTION_SEND ? pair_sends(pair) : pair_receives(pair))
             options[count++] = (weft_channel_options){
                 .size = sizeof *options,
                 .direction = direction,
@@ -16,12 +17,12 @@ static weft_status open_channels(courier *courier)
                 .bytes = pair->bytes,
                 .memory = pair->inbound.kind,
                 .path = traffic_path(courier->method),
-                .buffer = direction == WEFT_RECEIVE ? pair->inbound.data : NULL};
-    TRY(weft_channel_create(pair->traffic.communicator, count, options, channels));
+                .buffer = direction == WEFT_DIRECTION_RECEIVE ? pair->inbound.data : NULL};
+    TRY(weft_channel_create(pair->traffic.communicator, options, count, channels));
     courier->sending = pair_sends(pair) ? channels[0] : NULL;
     courier->receiving = pair_receives(pair) ? channels[count - 1] : NULL;
     courier->route = (weft_route)WEFT_INIT(weft_route);
-    TRY(weft_channel_route(channels[0], &courier->route));
+    TRY(weft_channel_get_route(channels[0], &courier->route));
     courier->timer.gated =
         traffic_can_gate(&pair->traffic, courier->method, courier->route.recordable);
     return WEFT_SUCCESS;
@@ -48,7 +49,7 @@ static weft_status move_window(courier *courier, bool sends, bool receives)
     size_t end = 1 + (size_t)sends;
     for (int message = 0; message < pair->window; message++) {
         if (stream)
-            TRY(weft_channel_group(end - first, channels + first, buffers + first, stream));
+            TRY(weft_channel_group(channels + first, buffers + first, end - first, stream));
         for (size_t i = first; !stream && i < end; i++)
             TRY(weft_channel_start(channels[i], buffers[i]));
     }

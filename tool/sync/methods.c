@@ -171,8 +171,7 @@ static void describe(void *instance, json_t *row)
     const sync_runner *runner = instance;
     json_object_set_new(row, "batch", json_integer(batch_rounds(runner->field)));
     if (runner->meets && !runner->replays)
-        json_object_set_new(row, "algorithm",
-                            json_string(weft_barrier_method_name(runner->barrier)));
+        json_object_set_new(row, "algorithm", json_string(weft_barrier_algorithm(runner->barrier)));
 }
 
 const method_calls SYNC_CALLS = {open_runner,        prepare, run, check, describe, close_runner,

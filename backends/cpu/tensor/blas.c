@@ -20,7 +20,7 @@ typedef void complex_gemm GEMM_TAKING(const void *);
 enum { MOST_CALLERS = 24 };
 
 static sem_t vacancies;
-static void *gemms[WEFT_C128 + 1];
+static void *gemms[WEFT_TYPE_C128 + 1];
 static const char *failure = "OpenBLAS (libopenblas.so.0) can't be loaded: products are slow";
 
 static void load(void)
@@ -28,7 +28,7 @@ static void load(void)
     static const char *const NAMES[] = {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm", "cblas_zgemm"};
     sem_init(&vacancies, 0, MOST_CALLERS);
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-    for (int type = 0; type <= WEFT_C128; type++)
+    for (int type = 0; type <= WEFT_TYPE_C128; type++)
         if (!library || !(gemms[type] = dlsym(library, NAMES[type])))
             return;
     failure = NULL;
@@ -59,11 +59,11 @@ static void multiply(const weft_gemm *gemm, const void *a, const void *b, void *
         COLUMN_MAJOR, operation(gemm, WEFT_A), operation(gemm, WEFT_B), gemm->extent[WEFT_ROWS],   \
         gemm->extent[WEFT_COLUMNS], gemm->extent[WEFT_DEPTH], alpha, a, gemm->leading[WEFT_A], b,  \
         gemm->leading[WEFT_B], beta, d, gemm->leading[WEFT_D])
-    if (gemm->operands.type == WEFT_F32)
+    if (gemm->operands.type == WEFT_TYPE_F32)
         CALL(float_gemm, narrow[0][0], narrow[1][0]);
-    else if (gemm->operands.type == WEFT_F64)
+    else if (gemm->operands.type == WEFT_TYPE_F64)
         CALL(double_gemm, alpha.real, beta.real);
-    else if (gemm->operands.type == WEFT_C64)
+    else if (gemm->operands.type == WEFT_TYPE_C64)
         CALL(complex_gemm, narrow[0], narrow[1]);
     else
         CALL(complex_gemm, &alpha, &beta);

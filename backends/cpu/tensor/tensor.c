@@ -8,7 +8,7 @@
 static weft_status describe(int ordinal, weft_type type, weft_tensor_traits *traits)
 {
     (void)ordinal;
-    if (type == WEFT_F16 || type == WEFT_BF16)
+    if (type == WEFT_TYPE_F16 || type == WEFT_TYPE_BF16)
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "%s tensors can only be contracted on a GPU",
                          weft_type_name(type));
     *traits = (weft_tensor_traits){.no_blas = weft_cpu_load_blas(),

@@ -35,11 +35,11 @@ static inline double complex weft_cpu_times(double complex left, double complex 
 static inline double complex weft_cpu_load(weft_type type, const void *data, int64_t index)
 {
     switch (type) {
-    case WEFT_F32:
+    case WEFT_TYPE_F32:
         return ((const float *)data)[index];
-    case WEFT_F64:
+    case WEFT_TYPE_F64:
         return ((const double *)data)[index];
-    case WEFT_C64:
+    case WEFT_TYPE_C64:
         return ((const float complex *)data)[index];
     default:
         return ((const double complex *)data)[index];
@@ -53,11 +53,11 @@ static inline void weft_cpu_store(weft_type type, void *target, int64_t index, d
     if (!weft_scalar_is_zero(beta))
         value += weft_cpu_times(weft_cpu_complex(beta.real, beta.imaginary),
                                 weft_cpu_load(type, addend, index));
-    if (type == WEFT_F32)
+    if (type == WEFT_TYPE_F32)
         ((float *)target)[index] = (float)creal(value);
-    else if (type == WEFT_F64)
+    else if (type == WEFT_TYPE_F64)
         ((double *)target)[index] = creal(value);
-    else if (type == WEFT_C64)
+    else if (type == WEFT_TYPE_C64)
         ((float complex *)target)[index] = (float complex)value;
     else
         ((double complex *)target)[index] = value;

@@ -44,7 +44,7 @@ static int multiply(void *blas, const weft_gemm *gemm, const void *alpha, const 
 {
     const weft_operands &with = gemm->operands;
     const int *extent = gemm->extent;
-    const blas_matrix d = {with.d, with.widens ? WEFT_F32 : with.type, gemm->leading[WEFT_D],
+    const blas_matrix d = {with.d, with.widens ? WEFT_TYPE_F32 : with.type, gemm->leading[WEFT_D],
                            gemm->batch_stride[WEFT_D], BLAS_PLAIN};
     return gpu_blas().multiply(blas, {extent[WEFT_ROWS], extent[WEFT_COLUMNS], extent[WEFT_DEPTH],
                                       extent[WEFT_BATCH], describe_input(gemm, WEFT_A),

@@ -89,15 +89,15 @@ destination<T> make_destination(void *target, weft_scalar beta, const void *adde
 template <typename Function> weft_status with_type(weft_type type, Function function)
 {
     switch (type) {
-    case WEFT_F32:
+    case WEFT_TYPE_F32:
         return function(float{});
-    case WEFT_F64:
+    case WEFT_TYPE_F64:
         return function(double{});
-    case WEFT_C64:
+    case WEFT_TYPE_C64:
         return function(complex_of<float>{});
-    case WEFT_C128:
+    case WEFT_TYPE_C128:
         return function(complex_of<double>{});
-    case WEFT_F16:
+    case WEFT_TYPE_F16:
         return function(gpu_f16{});
     default:
         return function(gpu_bf16{});

@@ -260,7 +260,7 @@ weft_status tensor_gather(const weft_product *product, weft_native stream)
         return tensor_gather_thin(product, stream);
     /* Only f32 has wide tiles too, as each version costs time to compile. */
     bool is_wide = columns > 256 || (columns - 1) % 64 >= 32;
-    if (product->operands.type == WEFT_F32 && is_wide)
+    if (product->operands.type == WEFT_TYPE_F32 && is_wide)
         return launch_tiles<float, 64>(product, nullptr, as_stream(stream));
     return with_type(product->operands.type, [=](auto element) {
         return launch_tiles<decltype(element), 32>(product, nullptr, as_stream(stream));

@@ -64,7 +64,7 @@ static void open_matrix(pair *both, int which, int rows, int columns, int rank_c
         matrix->local[i] = 2 * drand48() - 1;
 
     weft_scalapack_layout layout = WEFT_INIT(weft_scalapack_layout);
-    layout.type = WEFT_F64;
+    layout.type = WEFT_TYPE_F64;
     layout.descriptor = matrix->descriptor;
     layout.grid_rows = given->grid[0];
     layout.grid_columns = given->grid[1];
@@ -135,10 +135,10 @@ void pair_run_pdgemm(pair *both)
 
 void pair_run_weft(pair *both)
 {
-    check(weft_rank_contraction_run(both->plan, (weft_scalar){both->given.alpha, 0},
-                                    both->matrices[PAIR_A].local, both->matrices[PAIR_B].local,
-                                    (weft_scalar){both->given.beta, 0}, both->d, both->d,
-                                    both->stream));
+    check(weft_rank_contraction_enqueue(both->plan, (weft_scalar){both->given.alpha, 0},
+                                        both->matrices[PAIR_A].local, both->matrices[PAIR_B].local,
+                                        (weft_scalar){both->given.beta, 0}, both->d, both->d,
+                                        both->stream));
     check(weft_stream_synchronize(both->stream));
 }
 

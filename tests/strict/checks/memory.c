@@ -99,7 +99,7 @@ static void rows_are_copied_between_strangers(void)
 static void a_strided_copy_ends_too_late(void)
 {
     weft_native stream = new_stream(0);
-    weft_copy copy = {.type = WEFT_F32,
+    weft_copy copy = {.type = WEFT_TYPE_F32,
                       .source = new_memory(DEVICE, 0),
                       .target = new_memory(DEVICE, 0),
                       .nest = {1, {{.extent = BYTES / 8 + 1, .stride = {1, 2}}}}};

@@ -105,7 +105,7 @@ static void live_and_check(const trial *asked, workbench *bench, outcome *seen)
 static weft_status open_communicator(workbench *bench)
 {
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
-    options.time_sliced = bench->form.time_sliced ? WEFT_YES : WEFT_DETECT;
+    options.time_sliced = bench->form.time_sliced ? WEFT_OVERRIDE_YES : WEFT_OVERRIDE_NONE;
     return weft_communicator_create(bench->context, 0, MPI_COMM_WORLD, &options,
                                     &bench->communicator);
 }

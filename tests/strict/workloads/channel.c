@@ -9,7 +9,8 @@ static weft_status create_ring(workbench *bench)
     weft_channel_options ends[2];
     for (int sends = 0; sends < 2; sends++)
         ends[sends] = (weft_channel_options){.size = sizeof *ends,
-                                             .direction = sends ? WEFT_SEND : WEFT_RECEIVE,
+                                             .direction = sends ? WEFT_DIRECTION_SEND
+                                                                : WEFT_DIRECTION_RECEIVE,
                                              .peer = rank_along(bench, sends ? 1 : -1),
                                              .bytes = BENCH_BYTES,
                                              .memory = bench->form.memory,
@@ -17,7 +18,7 @@ static weft_status create_ring(workbench *bench)
                                              .recordable = bench->form.recorded};
     ends[0].buffer = bench->form.registered ? bench->outputs[0] : NULL;
     weft_channel *channels[2] = {NULL};
-    STEP(weft_channel_create(bench->communicator, 2, ends, channels));
+    STEP(weft_channel_create(bench->communicator, ends, 2, channels));
     bench->plans[0] = channels[0];
     bench->plans[1] = channels[1];
     return WEFT_SUCCESS;
@@ -25,8 +26,8 @@ static weft_status create_ring(workbench *bench)
 
 static weft_status enqueue_ring(workbench *bench)
 {
-    return weft_channel_group(2, (weft_channel *[]){bench->plans[0], bench->plans[1]},
-                              (void *[]){bench->outputs[0], bench->inputs[0]}, stream_of(bench));
+    return weft_channel_group((weft_channel *[]){bench->plans[0], bench->plans[1]},
+                              (void *[]){bench->outputs[0], bench->inputs[0]}, 2, stream_of(bench));
 }
 
 static weft_status run_ring(workbench *bench)

@@ -19,10 +19,10 @@ static int64_t side_of(const workbench *bench)
 
 weft_status make_matrix(const workbench *bench, weft_tensor **matrix)
 {
-    static const int HOSTS[BENCH_DEVICES] = {WEFT_HOST, WEFT_HOST, WEFT_HOST};
+    static const int HOSTS[BENCH_DEVICES] = {WEFT_OWNER_HOST, WEFT_OWNER_HOST, WEFT_OWNER_HOST};
     bool on_host = bench->form.memory != WEFT_MEMORY_DEVICE;
     weft_tensor_layout layout = WEFT_INIT(weft_tensor_layout);
-    layout.type = WEFT_F64;
+    layout.type = WEFT_TYPE_F64;
     layout.mode_count = 2;
     layout.extents = (const int64_t[]){side_of(bench), side_of(bench)};
     layout.spread = (const int[]){1, count_owners(bench)};
@@ -82,8 +82,8 @@ static weft_status create_contraction(workbench *bench)
 static weft_status enqueue_contraction(workbench *bench)
 {
     void *const *inputs = bench->inputs;
-    return weft_contraction_run(bench->plans[0], (weft_scalar){1, 0}, inputs, inputs,
-                                (weft_scalar){0, 0}, NULL, bench->outputs, bench->streams);
+    return weft_contraction_enqueue(bench->plans[0], (weft_scalar){1, 0}, inputs, inputs,
+                                    (weft_scalar){0, 0}, NULL, bench->outputs, bench->streams);
 }
 
 static weft_status run_contraction(workbench *bench)
@@ -118,7 +118,7 @@ static weft_status create_permutation(workbench *bench)
 
 static weft_status enqueue_permutation(workbench *bench)
 {
-    return weft_permutation_run(bench->plans[0], bench->inputs, bench->outputs, bench->streams);
+    return weft_permutation_enqueue(bench->plans[0], bench->inputs, bench->outputs, bench->streams);
 }
 
 static weft_status run_permutation(workbench *bench)
@@ -151,9 +151,9 @@ static weft_status create_between_ranks(workbench *bench)
 
 static weft_status enqueue_between_ranks(workbench *bench)
 {
-    return weft_rank_contraction_run(bench->plans[0], (weft_scalar){1, 0}, bench->inputs[0],
-                                     bench->inputs[0], (weft_scalar){0, 0}, NULL, bench->outputs[0],
-                                     bench->streams[0]);
+    return weft_rank_contraction_enqueue(bench->plans[0], (weft_scalar){1, 0}, bench->inputs[0],
+                                         bench->inputs[0], (weft_scalar){0, 0}, NULL,
+                                         bench->outputs[0], bench->streams[0]);
 }
 
 static void destroy_between_ranks(workbench *bench)
@@ -174,8 +174,8 @@ static weft_status create_redistribution(workbench *bench)
 
 static weft_status enqueue_redistribution(workbench *bench)
 {
-    return weft_rank_permutation_run(bench->plans[0], bench->inputs[0], bench->outputs[0],
-                                     bench->streams[0]);
+    return weft_rank_permutation_enqueue(bench->plans[0], bench->inputs[0], bench->outputs[0],
+                                         bench->streams[0]);
 }
 
 static weft_status run_between_ranks(workbench *bench)

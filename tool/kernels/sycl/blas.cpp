@@ -9,7 +9,7 @@
 static weft_status open_blas(weft_type type, weft_stream *, void **handle)
 {
     *handle = nullptr;
-    if (type == WEFT_F16 || type == WEFT_BF16)
+    if (type == WEFT_TYPE_F16 || type == WEFT_TYPE_BF16)
         return kernel_fail(WEFT_ERROR_UNSUPPORTED, "the baseline",
                            "oneMKL is not used for f16 and bf16");
     return WEFT_SUCCESS;
