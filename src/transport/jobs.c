@@ -135,7 +135,12 @@ static weft_status advance_parts(weft_link *link)
         copy_advance(link);
     if (link->worker == WEFT_WORKER_MPI)
         WEFT_TRY(link->mpi_uses_gpu ? pump_on_device(link) : weft_pump_advance(link));
-    return schedules_data(link) ? weft_schedule_advance(link) : WEFT_SUCCESS;
+    if (!schedules_data(link))
+        return WEFT_SUCCESS;
+    WEFT_TRY(weft_schedule_advance(link));
+    /* A peer that has just given up has raised this end's counters, which must not pass for the
+     * stream's progress: the stream would be left waiting, with nobody to release it. */
+    return weft_alarm_peek(link->request.alarm);
 }
 
 bool weft_link_advance(weft_link *link)
