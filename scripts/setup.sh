@@ -5,6 +5,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 missing=()
+# shellcheck disable=SC2034 # the scripts that source this use it
+slow_labels='strict|faults|large'
 
 say() {
     printf 'weft set-up: %s\n' "$*" >&2

@@ -12,4 +12,9 @@ weft_add_conformance(channel-groups RANKS 5)
 weft_add_conformance(channel-groups VARIANT no-thread RANKS 2 ENVIRONMENT WEFT_TEST_THREADS=single)
 weft_add_conformance(channel-large RANKS 2 TIMEOUT 900 LABELS large)
 weft_add_conformance(channel-large-ring RANKS 5 TIMEOUT 900 LABELS large)
+foreach(backend IN LISTS WEFT_BACKENDS)
+  # Two of them would not fit in memory.
+  set_property(TEST ${backend}.channel-large ${backend}.channel-large-ring
+               PROPERTY RESOURCE_LOCK memory)
+endforeach()
 weft_add_command_test(pingpong test_pingpong.py LABELS mpi)

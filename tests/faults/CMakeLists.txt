@@ -6,32 +6,33 @@ if(CMAKE_C_FLAGS MATCHES "sanitize=address")
 endif()
 
 weft_add_conformance(threads RANKS 2)
-weft_add_command_test(killed test_killed.py LABELS mpi
+weft_add_command_test(killed test_killed.py LABELS mpi faults
   ENVIRONMENT WEFT_TEST_CONFORMANCE=$<TARGET_FILE:weft-conformance>)
-weft_add_command_test(scarcity test_scarcity.py LABELS mpi)
+weft_add_command_test(scarcity test_scarcity.py LABELS mpi faults)
 
 set(on_cluster ${CMAKE_CURRENT_SOURCE_DIR}/cluster.sh ${MPIEXEC_EXECUTABLE})
 foreach(backend IN LISTS WEFT_BACKENDS)
   set(suite $<TARGET_FILE:weft-conformance> ${backend})
   foreach(absence never_calls stalls)
-    weft_add_test(${backend}.peer-faults.${absence} RANKS 4 LABELS ${backend}
+    weft_add_test(${backend}.peer-faults.${absence} RANKS 4 LABELS ${backend} faults
                   COMMAND ${suite} peer-faults *${absence})
   endforeach()
   weft_add_test(${backend}.limits RANKS 2 LABELS ${backend} COMMAND ${suite} limits)
 
   # These two watch the device's free memory.
-  weft_add_test(${backend}.soak RANKS 4 LABELS ${backend} COMMAND ${suite} soak)
+  weft_add_test(${backend}.soak RANKS 4 LABELS ${backend} faults COMMAND ${suite} soak)
   set_property(TEST ${backend}.soak PROPERTY RUN_SERIAL TRUE)
   if(backend MATCHES "cuda|hip")
-    weft_add_test(${backend}.full-device RANKS 2 LABELS ${backend} COMMAND ${suite} full-device)
+    weft_add_test(${backend}.full-device RANKS 2 LABELS ${backend} faults
+                  COMMAND ${suite} full-device)
     set_property(TEST ${backend}.full-device PROPERTY RUN_SERIAL TRUE)
   endif()
 
   foreach(group nodes channel-groups halo-property)
-    weft_add_test(${backend}.cluster.${group} LABELS ${backend} mpi ENVIRONMENT WEFT_TEST_CASES=15
+    weft_add_test(${backend}.cluster.${group} LABELS ${backend} mpi faults ENVIRONMENT WEFT_TEST_CASES=15
                   COMMAND ${on_cluster} ${suite} ${group})
   endforeach()
-  weft_add_test(${backend}.cluster.contract-property LABELS ${backend} mpi
+  weft_add_test(${backend}.cluster.contract-property LABELS ${backend} mpi faults
     ENVIRONMENT OPENBLAS_NUM_THREADS=1
     COMMAND ${on_cluster} ${WEFT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/contract/property.py
             $<TARGET_FILE:rank-driver> ${backend} 20 9000)

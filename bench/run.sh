@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Makes every figure of docs/performance.md again, from the build in build/. It wants an
+# otherwise idle machine with an NVIDIA GPU, 16 cores and 64 GiB, and goes on past a part
+# that fails. It starts and ends an MPS daemon of its own.
+#
+#   $MPIEXEC            the launcher of an MPI without GPU support, with its options
+#   $GPU_AWARE_MPIEXEC  that of a GPU-aware one; without it, the comparisons with that are left out
+#   $NVSHMEM_HOME       without it, NVSHMEM is left out
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+failed=()
+
+part() {
+    printf '\n==== %s\n' "$*"
+    "$@" || failed+=("$*")
+}
+
+left_out() {
+    printf '\n==== left out: %s\n' "$*"
+}
+
+gpu_aware() {
+    if [[ -n ${GPU_AWARE_MPIEXEC:-} ]]; then
+        MPIEXEC=$GPU_AWARE_MPIEXEC part bench/ranks/run.sh "$1"
+    else
+        left_out "$1, which needs GPU_AWARE_MPIEXEC"
+    fi
+}
+
+start_mps() {
+    CUDA_MPS_PIPE_DIRECTORY=$(mktemp -d)
+    export CUDA_MPS_PIPE_DIRECTORY CUDA_MPS_LOG_DIRECTORY=$CUDA_MPS_PIPE_DIRECTORY
+    nvidia-cuda-mps-control -d
+    trap 'echo quit | nvidia-cuda-mps-control; rm -rf "$CUDA_MPS_PIPE_DIRECTORY"' EXIT
+}
+
+part bench/streams.sh
+part build/bin/weft bandwidth
+part build/bench/bin/bandwidth-plain
+part bench/contract/products.sh build/bin/weft
+part python3 bench/contract/einsum.py build/lib/libweft.so
+part build/bench/bin/contract-host
+part bench/contract/ranks.sh build cpu
+part bench/contract/ranks.sh build plan
+part build/bench/bin/bench-halo-planning
+gpu_aware paths
+
+start_mps
+part bench/ranks/run.sh plain
+part bench/ranks/run.sh plain_lattice
+for name in aware lattice paths heat; do
+    gpu_aware "$name"
+done
+part bench/contract/ranks.sh build gpu
+if [[ -n ${NVSHMEM_HOME:-} ]]; then
+    part bench/ranks/run.sh nvshmem
+else
+    left_out "NVSHMEM, which needs NVSHMEM_HOME"
+fi
+if [[ -e build/lib/weft/weft-hip.so ]]; then
+    for backend in cuda hip hip cuda cuda hip; do
+        part build/bin/weft check --backend "$backend"
+    done
+else
+    left_out "HIP against CUDA, which needs a build with WEFT_HIP_PLATFORM=nvidia"
+fi
+
+((${#failed[@]} == 0)) || {
+    printf 'failed: %s\n' "${failed[@]}" >&2
+    exit 1
+}
