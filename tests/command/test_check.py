@@ -43,6 +43,7 @@ class Check(unittest.TestCase):
                 autos = [row for row in found["results"] if row["method"] == "auto"]
                 pairs = [row for row in autos if "from" in row["params"]]
                 self.assertEqual(len(pairs), 3 if ranks else 0)
+                self.assertTrue(all(row["share_of_limit"] and row["speedup"] for row in pairs))
                 self.assertEqual(len(found["machine"]["ranks"]), ranks or 2)
                 if not found["machine"]["gpus"]:
                     self.assertEqual(found["findings"], [])

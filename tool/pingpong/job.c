@@ -207,5 +207,6 @@ const job pingpong_job = {
                                         "--size 64M --memory device --increment --repeats 5", NULL},
     .cpu_checks = (const char *const[]){"--size 8 --memory host --repeats 3",
                                         "--size 1M --memory device --increment --repeats 3", NULL},
-    .crowd_check = "--all-pairs --rounds 8 --size 4M --memory device --method auto --repeats 3",
+    .crowd_check = "--all-pairs --rounds 8 --size 4M --memory device "
+                   "--method naive-staged,auto,limit --repeats 3",
 };
