@@ -81,7 +81,8 @@ WEFT_API weft_status weft_contraction_query(const char *equation, const weft_ten
                                             weft_contraction_info *info);
 
 /* The same for tensors whose owners are ranks: fills `infos` for `count` ranks from `first_rank`
- * on. Needs no MPI, so one process can ask about any number of ranks. */
+ * on. Needs no MPI. One rank is quick; several take time for every tile of the whole plan, which
+ * may then have at most 2^26. */
 WEFT_API weft_status weft_contraction_query_ranks(const char *equation, const weft_tensor *a,
                                                   const weft_tensor *b, const weft_tensor *c,
                                                   const weft_contraction_options *options,

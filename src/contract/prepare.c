@@ -8,6 +8,9 @@
 /* Ranks must agree on the limit, whatever their devices, and whoever asks on their behalf. */
 static const uint64_t DEFAULT_RANK_WORKSPACE = (uint64_t)1 << 30;
 
+/* Describing several ranks goes through every rank's tiles, at some microseconds each. */
+static const int64_t MOST_TILES_SURVEYED = 1 << 26;
+
 static const char *why_not(weft_contraction_method method, weft_type type,
                            const weft_tensor_traits *traits)
 {
@@ -211,6 +214,11 @@ static weft_status enter_parcel(void *state, const weft_parcel *parcel)
 weft_status weft_runner_describe_ranks(const weft_runner *runner, int first, int count,
                                        weft_contraction_rank_info *infos)
 {
+    const weft_tiling *tiling = &runner->plan.tiling;
+    if (count > 1 && tiling->output_tiles * tiling->sum_tiles > MOST_TILES_SURVEYED)
+        return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED,
+                         "the plan has more than the limit of 2^26 tiles for describing several "
+                         "ranks at once: raise the workspace limit, or use fewer ranks");
     for (int i = 0; i < count; i++) {
         weft_schedule schedule = {0};
         weft_status status = weft_schedule_make(&runner->plan, first + i, &schedule);

@@ -99,6 +99,11 @@ class Plans(unittest.TestCase):
             self.assertEqual((total["in_place"], total["balance"]), (stays, 1))
             self.assertLessEqual(total["sent_bytes"], 8 * large * small * 4)
 
+    def test_a_survey_that_would_take_too_long_is_refused(self):
+        sizes = ("--extent", "i=65536,j=65536,k=8192", "--spread", "i=256,j=256,k=1")
+        words = ("--plan-only", "--ranks", 65536, *sizes, "--workspace", "24K")
+        self.assertIn("limit of 2^26 tiles", weft.refusal("contract", *words))
+
     def test_the_workspace_limit_holds_on_every_rank(self):
         each, _ = plan(64, "--extent", "i=32768,j=32768,k=32768", "--workspace", "64M")
         self.assertLessEqual(max(row["workspace_bytes"] for row in each), 64 << 20)

@@ -25,8 +25,8 @@ static weft_status ask(const contract_bench *bench, int count, weft_contraction_
         contract_options(bench->shape.settings, method_of(bench->session));
     for (int rank = 0; rank < count; rank++)
         infos[rank].size = sizeof *infos;
-    return weft_contraction_query_ranks(bench->shape.equation, tensors[A], tensors[B], tensors[D],
-                                        &options, 0, count, infos);
+    return contract_refusal(weft_contraction_query_ranks(
+        bench->shape.equation, tensors[A], tensors[B], tensors[D], &options, 0, count, infos));
 }
 
 static weft_status collect(const contract_bench *bench, figures *all)

@@ -114,7 +114,6 @@ static weft_status check_memory(const contract_bench *bench)
     return WEFT_SUCCESS;
 }
 
-/* What the library refuses for one method it refuses for all, so that is bad input. */
 static weft_status check_plannable(const contract_bench *bench)
 {
     weft_tensor *const *tensors = bench->placed.tensors;
@@ -128,7 +127,7 @@ static weft_status check_plannable(const contract_bench *bench)
                                                             tensors[D], &options, of->rank, 1, &own)
                              : weft_contraction_query(of->equation, tensors[A], tensors[B],
                                                       tensors[D], &options, &info);
-    return status == WEFT_ERROR_UNSUPPORTED ? FAIL_USAGE("%s", weft_error_message()) : status;
+    return contract_refusal(status);
 }
 
 static weft_status describe(contract_bench *bench, const contract_settings *settings)

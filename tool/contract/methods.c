@@ -34,6 +34,11 @@ weft_contraction_options contract_options(const contract_settings *settings, int
                                       .conjugate_b = settings->conjugate[B]};
 }
 
+weft_status contract_refusal(weft_status queried)
+{
+    return queried == WEFT_ERROR_UNSUPPORTED ? FAIL_USAGE("%s", weft_error_message()) : queried;
+}
+
 /* A row of native's figures under another name helps only if --out wants its result. */
 static weft_status accept_method(contract_method *self, weft_contraction_method asked,
                                  weft_contraction_method given, const char *reason)

@@ -27,4 +27,7 @@ extern const method_calls CONTRACT_CALLS;
 
 weft_contraction_options contract_options(const contract_settings *settings, int method);
 
+/* What a query refuses for one method it refuses for all, so that is bad input. */
+weft_status contract_refusal(weft_status queried);
+
 #endif
