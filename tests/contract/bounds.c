@@ -1,5 +1,7 @@
-/* The command's checker tells f32 from TF32, at the reference workload's depth. */
+/* The command's checker tells f32 from TF32, at the reference workload's depth, and misses no part
+ * of a long side. */
 #include "conformance/cmocka_all.h"
+#include "contract/matrix.h"
 #include "contract/reference.h"
 
 #include <math.h>
@@ -58,8 +60,50 @@ static void each_precision_passes_only_its_own_bound(void **state)
     assert_false(passes(5, true));
 }
 
+/* Of a product of ones: the offset at which a fault in D's last element is found, or 0. */
+static uint64_t find_fault(const int64_t extents[3], float fault)
+{
+    contract_settings settings = {.type = WEFT_TYPE_F32, .alpha = {1, 0}};
+    for (int i = 0; i < 3; i++) {
+        settings.extents.given['i' + i] = true;
+        settings.extents.values['i' + i] = extents[i];
+    }
+    shape of = {.settings = &settings};
+    array arrays[ARRAYS];
+    assert_ok(shape_resolve(&of, 1));
+    for (int which = 0; which < ARRAYS; which++) {
+        assert_ok(array_create(&of, which, &arrays[which]));
+        for (int64_t i = 0; i < arrays[which].count; i++)
+            array_set_part(&arrays[which], i, which == D ? (double)extents[2] : 1);
+    }
+    ((float *)arrays[D].data)[arrays[D].count - 1] += fault;
+    verdict found = {0};
+    double error = 0;
+    assert_ok(reference_check(&(reference_task){&of, arrays, false, 3}, &found, &error));
+    assert_int_equal(found.wrong, fault != 0);
+    for (int which = 0; which < ARRAYS; which++)
+        array_destroy(&arrays[which]);
+    return found.offset;
+}
+
+/* The first three are recomputed, and the others projected. */
+static void sides_longer_than_a_window_are_checked_to_their_ends(void **state)
+{
+    (void)state;
+    enum { LONG = MATRIX_WINDOW + 5 };
+    static const int64_t EXTENTS[][3] = {{LONG, 2, 3},   {2, LONG, 3},   {2, 3, LONG},
+                                         {LONG, 33, 32}, {33, LONG, 32}, {33, 32, LONG}};
+    for (size_t i = 0; i < sizeof EXTENTS / sizeof *EXTENTS; i++) {
+        find_fault(EXTENTS[i], 0);
+        assert_int_equal(find_fault(EXTENTS[i], 100),
+                         (uint64_t)(EXTENTS[i][0] * EXTENTS[i][1] - 1) * sizeof(float));
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_precision_passes_only_its_own_bound)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_precision_passes_only_its_own_bound),
+        cmocka_unit_test(sides_longer_than_a_window_are_checked_to_their_ends)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

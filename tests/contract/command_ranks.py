@@ -62,13 +62,14 @@ class Runs(unittest.TestCase):
 
     @unittest.skipUnless(weft.BACKEND == "cpu", "a GPU's runtime has more resident than the tensor")
     def test_no_rank_holds_a_whole_file(self):
-        a, b = np.ones((4096, 8192)), np.full((8192, 1), 2.0)
+        """So thin a matrix is smaller than a few numbers for each of its rows."""
+        a, b = np.ones((1 << 20, 32)), np.full((32, 1), 2.0)
         words = ("--backend", "cpu", *self.save(a=a, b=b), "--out", self.out, *NATIVE)
         launch = (weft.MPIEXEC, "-n", 4, sys.executable, "-c", MEASURE, weft.PROGRAM, "contract")
         peaks = [int(line) * 1024 for line in weft.execute([*launch, *words]).stdout.split()]
         self.assertEqual(len(peaks), 4)
         self.assertLess(max(peaks), 0.8 * a.nbytes)
-        np.testing.assert_array_equal(np.load(self.out), np.full((4096, 1), 16384.0))
+        np.testing.assert_array_equal(np.load(self.out), np.full((1 << 20, 1), 64.0))
 
 
 @unittest.skipUnless(weft.BACKEND == "cpu", "planning is the same on every back end")

@@ -100,16 +100,13 @@ static weft_status check_memory(const contract_bench *bench)
 {
     const shape *of = &bench->shape;
     double needed = 0;
-    for (int group = 0; group < GROUPS; group++)
-        needed += REFERENCE_BYTES_PER_INDEX * (double)of->sizes[group];
     for (int which = 0; which < ARRAYS; which++)
         needed += shape_uses(of, which) ? host_bytes(bench, which) : 0;
     if (of->rank_count)
         needed *= bench->session->place.node_rank_count;
     double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > present)
-        return FAIL(WEFT_ERROR_MEMORY,
-                    "the tensors and their check need %.4g GB of host memory, and there is %.4g",
+        return FAIL(WEFT_ERROR_MEMORY, "the tensors need %.4g GB of host memory, and there is %.4g",
                     needed * 1e-9, present * 1e-9);
     return WEFT_SUCCESS;
 }

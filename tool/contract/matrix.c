@@ -26,34 +26,53 @@ static int64_t letter_offset(const char *modes, const array *viewed, int piece, 
     return offset;
 }
 
-static void list_offsets(const shape *of, int which, const array *viewed, int piece, int group,
-                         int64_t *offsets)
+static int64_t index_offset(const matrix *of, int piece, int group, int64_t index)
 {
-    int64_t known = 1;
-    for (const char *letter = of->groups[group]; *letter; known *= shape_extent(of, *letter++)) {
-        /* Downwards, as index 0 overwrites what the others build on. */
-        for (int64_t index = shape_extent(of, *letter); index-- > 0;) {
-            int64_t added = letter_offset(of->modes[which], viewed, piece, *letter, index);
-            for (int64_t i = 0; i < known; i++)
-                offsets[index * known + i] = added < 0 || offsets[i] < 0 ? -1 : offsets[i] + added;
-        }
+    int64_t offset = 0;
+    for (const char *letter = of->shape->groups[group]; *letter; letter++) {
+        int64_t extent = shape_extent(of->shape, *letter);
+        int64_t added =
+            letter_offset(of->shape->modes[of->which], of->array, piece, *letter, index % extent);
+        if (added < 0)
+            return -1;
+        offset += added;
+        index /= extent;
     }
+    return offset;
+}
+
+static int64_t window_size(const shape *of, int group, int64_t first)
+{
+    int64_t most = group == BATCH ? 1 : MATRIX_WINDOW;
+    return of->sizes[group] - first < most ? of->sizes[group] - first : most;
+}
+
+static void list_offsets(matrix *of, int group)
+{
+    int64_t size = of->sizes[group] = window_size(of->shape, group, of->firsts[group]);
+    for (int piece = 0; of->offsets[group] && piece < of->array->pieces; piece++)
+        for (int64_t i = 0; i < size; i++)
+            of->offsets[group][piece * size + i] =
+                index_offset(of, piece, group, of->firsts[group] + i);
+}
+
+void matrix_view(matrix *of, int group, int64_t first)
+{
+    if (first == of->firsts[group])
+        return;
+    of->firsts[group] = first;
+    list_offsets(of, group);
 }
 
 weft_status matrix_create(const shape *of, int which, const array *viewed, matrix *made)
 {
     static const int LACKED[ARRAYS] = {COLUMNS, ROWS, DEPTH, DEPTH};
-    made->array = viewed;
-    made->conjugate = which <= B && of->settings->conjugate[which];
+    *made = (matrix){of, which, viewed, .conjugate = which <= B && of->settings->conjugate[which]};
     for (int group = 0; group < GROUPS; group++) {
-        int64_t size = made->sizes[group] = of->sizes[group];
-        if (group == LACKED[which] || !size)
-            continue;
-        made->offsets[group] = calloc((size_t)(size * viewed->pieces) + 1, sizeof(int64_t));
-        if (!made->offsets[group])
+        size_t count = (size_t)(window_size(of, group, 0) * viewed->pieces);
+        if (group != LACKED[which] && !(made->offsets[group] = calloc(count + 1, sizeof(int64_t))))
             return FAIL_MEMORY();
-        for (int piece = 0; piece < viewed->pieces; piece++)
-            list_offsets(of, which, viewed, piece, group, made->offsets[group] + piece * size);
+        list_offsets(made, group);
     }
     return WEFT_SUCCESS;
 }
@@ -72,7 +91,7 @@ static const int64_t *offsets_of(const matrix *of, int piece, int group)
 /* Where a line of the batch entry in view starts; -1 if the piece has none of it. */
 static int64_t line_start(const matrix *of, int piece, int group, int64_t line)
 {
-    int64_t entry = offsets_of(of, piece, BATCH)[of->batch];
+    int64_t entry = *offsets_of(of, piece, BATCH);
     int64_t start = offsets_of(of, piece, group)[line];
     return entry < 0 || start < 0 ? -1 : piece * of->array->piece_elements + entry + start;
 }
@@ -80,13 +99,12 @@ static int64_t line_start(const matrix *of, int piece, int group, int64_t line)
 /* One rank adds and tells the others, as they must all decide alike on what comes out. */
 static void add_over_ranks(const array *of, total *totals, int64_t count)
 {
-    enum { AT_ONCE = 1 << 20, NUMBERS = sizeof(total) / sizeof(long double) };
-    for (int64_t done = 0; of->rank_count > 1 && done < count; done += AT_ONCE) {
-        int some = (int)(count - done < AT_ONCE ? count - done : AT_ONCE);
-        MPI_Reduce(of->rank ? totals + done : MPI_IN_PLACE, of->rank ? NULL : totals + done,
-                   some * NUMBERS, MPI_LONG_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
-        ranks_broadcast(MPI_COMM_WORLD, 0, totals + done, some * (int)sizeof(total));
-    }
+    enum { NUMBERS = sizeof(total) / sizeof(long double) };
+    if (of->rank_count < 2)
+        return;
+    MPI_Reduce(of->rank ? totals : MPI_IN_PLACE, of->rank ? NULL : totals, (int)count * NUMBERS,
+               MPI_LONG_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+    ranks_broadcast(MPI_COMM_WORLD, 0, totals, (int)count * (int)sizeof(total));
 }
 
 static total element_at(const matrix *of, int64_t offset)

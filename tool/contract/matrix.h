@@ -10,18 +10,27 @@ typedef struct total {
     long double real, imaginary, squares;
 } total;
 
+/* One batch entry is in view at a time, and at most this many indices of each other group: the
+ * whole side of a thin matrix would take every rank more memory than the matrix does. */
+enum { MATRIX_WINDOW = 1 << 14 };
+
+/* Indices count from the start of the window. */
 typedef struct matrix {
+    const shape *shape;
+    int which;
     const array *array;
     bool conjugate;
+    int64_t firsts[GROUPS], sizes[GROUPS]; /* the window */
     /* For each piece in turn, the offset of each index of a group, or -1 if the piece lacks it. */
     int64_t *offsets[GROUPS];
-    int64_t sizes[GROUPS];
-    int64_t batch; /* the entry in view */
 } matrix;
 
-/* Fills a zeroed matrix. Destroy it even on failure. */
+/* Fills a zeroed matrix, whose windows start at 0. Destroy it even on failure. */
 weft_status matrix_create(const shape *of, int which, const array *viewed, matrix *made);
 void matrix_destroy(matrix *made);
+
+/* Moves a group's window. */
+void matrix_view(matrix *of, int group, int64_t first);
 
 /* The elements of a row along the other group, each as a total of one term. */
 void matrix_row(const matrix *of, int64_t row, int along, total *totals);

@@ -25,8 +25,17 @@ typedef struct precision {
 
 typedef struct suspect {
     long double score;
-    int64_t batch, row;
+    int64_t firsts[GROUPS]; /* of the windows that it is in */
+    int64_t row;
 } suspect;
+
+typedef struct vectors {
+    total along_depth[MATRIX_WINDOW];
+    total term[MATRIX_WINDOW];                         /* from one window of the depth */
+    total weights[MATRIX_WINDOW], sums[MATRIX_WINDOW]; /* along the columns */
+    total elements[MATRIX_WINDOW];                     /* of a row */
+    total along_rows[ARRAYS][MATRIX_WINDOW];
+} vectors;
 
 typedef struct checker {
     const shape *shape;
@@ -34,7 +43,7 @@ typedef struct checker {
     bool is_random; /* no input came from a file */
     total alpha, beta;
     matrix matrices[ARRAYS];
-    total *along_depth, *along_columns, *along_rows[ARRAYS];
+    vectors *vectors;
     suspect suspects[MAX_SUSPECTS]; /* the worst first */
     long double wrong_squares, all_squares;
     verdict *verdict;
@@ -108,17 +117,44 @@ static void count_error(checker *with, total found, total expected)
     }
 }
 
-static void view_batch(checker *with, int64_t batch)
+static void view(checker *with, int group, int64_t first)
 {
     for (int which = 0; which < ARRAYS; which++)
-        with->matrices[which].batch = batch;
+        matrix_view(&with->matrices[which], group, first);
+}
+
+/* Moves a group's window on, or back to the start after the last. Says whether it went on. */
+static bool view_next(checker *with, int group)
+{
+    const matrix *of = with->matrices;
+    int64_t next = of->firsts[group] + of->sizes[group];
+    bool goes_on = next < with->shape->sizes[group];
+    view(with, group, goes_on ? next : 0);
+    return goes_on;
+}
+
+static bool view_more_output(checker *with)
+{
+    return view_next(with, COLUMNS) || view_next(with, ROWS) || view_next(with, BATCH);
+}
+
+/* Adds to `sums` what the depth in view gives, with the weights in `along_depth`. */
+static void add_term(checker *with, int input, int kept, total *sums)
+{
+    vectors *room = with->vectors;
+    const matrix *of = &with->matrices[input];
+    matrix_apply(of, kept, (weighting){DEPTH, 0, 1, room->along_depth}, room->term);
+    for (int64_t i = 0; i < of->sizes[kept]; i++)
+        sums[i] = of->firsts[DEPTH] ? total_plus(sums[i], room->term[i]) : room->term[i];
 }
 
 /* In bytes, as if D were whole. */
 static uint64_t output_offset(const checker *with, int64_t row, int64_t column)
 {
     const shape *of = with->shape;
-    int64_t indices[GROUPS] = {[ROWS] = row, [COLUMNS] = column, [BATCH] = with->matrices[D].batch};
+    const int64_t *firsts = with->matrices[D].firsts;
+    int64_t indices[GROUPS] = {
+        [ROWS] = firsts[ROWS] + row, [COLUMNS] = firsts[COLUMNS] + column, [BATCH] = firsts[BATCH]};
     int64_t offset = 0;
     for (int group = 0; group < GROUPS; group++) {
         for (const char *letter = of->groups[group]; group != DEPTH && *letter; letter++) {
@@ -134,11 +170,13 @@ static uint64_t output_offset(const checker *with, int64_t row, int64_t column)
 static void recompute_row(checker *with, int64_t row, bool counts)
 {
     const matrix *of = with->matrices;
-    int64_t columns = with->shape->sizes[COLUMNS];
-    total *sums = with->along_columns + columns;
-    total *elements = sums + columns;
-    matrix_row(&of[A], row, DEPTH, with->along_depth);
-    matrix_apply(&of[B], COLUMNS, (weighting){DEPTH, 0, 1, with->along_depth}, sums);
+    int64_t columns = of->sizes[COLUMNS];
+    total *sums = with->vectors->sums;
+    total *elements = with->vectors->elements;
+    do {
+        matrix_row(&of[A], row, DEPTH, with->vectors->along_depth);
+        add_term(with, B, COLUMNS, sums);
+    } while (view_next(with, DEPTH));
     if (shape_uses(with->shape, C))
         matrix_row(&of[C], row, COLUMNS, elements);
     for (int64_t column = 0; column < columns; column++)
@@ -171,22 +209,26 @@ static void add_suspect(checker *with, suspect added)
 static void project(checker *with, int64_t first, int64_t step)
 {
     const matrix *of = with->matrices;
-    total *const *rows = with->along_rows;
-    weighting columns = {COLUMNS, first, step, with->along_columns};
-    matrix_apply(&of[B], DEPTH, columns, with->along_depth);
-    matrix_apply(&of[A], ROWS, (weighting){DEPTH, 0, 1, with->along_depth}, rows[A]);
+    total(*rows)[MATRIX_WINDOW] = with->vectors->along_rows;
+    weighting columns = {COLUMNS, first, step, with->vectors->weights};
+    do {
+        matrix_apply(&of[B], DEPTH, columns, with->vectors->along_depth);
+        add_term(with, A, ROWS, rows[A]);
+    } while (view_next(with, DEPTH));
     for (int which = C; which <= D; which++)
         if (shape_uses(with->shape, which))
             matrix_apply(&of[which], ROWS, columns, rows[which]);
-    for (int64_t row = 0; row < with->shape->sizes[ROWS] && !with->verdict->wrong; row++) {
+    for (int64_t row = 0; row < of->sizes[ROWS] && !with->verdict->wrong; row++) {
         total found = rows[D][row];
         total expected = total_plus(scaled(with, rows[A][row], with->alpha),
                                     scaled(with, rows[C][row], with->beta));
         long double score =
             distance(found, expected) / likely_bound(with, expected.squares, found.squares);
         count_error(with, found, expected);
+        suspect this_row = {score, .row = row};
+        memcpy(this_row.firsts, of->firsts, sizeof of->firsts);
         if (isfinite(score))
-            add_suspect(with, (suspect){score, of[D].batch, row});
+            add_suspect(with, this_row);
         else
             recompute_row(with, row, false);
     }
@@ -194,43 +236,37 @@ static void project(checker *with, int64_t first, int64_t step)
 
 static void check_by_projection(checker *with, uint64_t seed)
 {
-    const int64_t *sizes = with->shape->sizes;
+    const int64_t *sizes = with->matrices->sizes;
     int64_t step = with->precision.coarse ? COARSE_PROJECTIONS : 1;
-    for (int64_t batch = 0; batch < sizes[BATCH]; batch++) {
-        view_batch(with, batch);
+    do {
         for (int64_t column = 0; column < sizes[COLUMNS]; column++) {
             double drawn = random_fraction(&seed) - 0.5;
-            with->along_columns[column] = total_of(drawn + copysign(0.75, drawn), 0);
+            with->vectors->weights[column] = total_of(drawn + copysign(0.75, drawn), 0);
         }
         for (int64_t first = 0; first < step && first < sizes[COLUMNS]; first++)
             project(with, first, step);
-    }
+    } while (view_more_output(with));
     for (int i = 0; i < MAX_SUSPECTS && (!i || with->suspects[i].score > 1); i++) {
-        view_batch(with, with->suspects[i].batch);
+        for (int group = 0; group < GROUPS; group++)
+            view(with, group, with->suspects[i].firsts[group]);
         recompute_row(with, with->suspects[i].row, false);
     }
 }
 
 static void check_every_row(checker *with)
 {
-    for (int64_t batch = 0; batch < with->shape->sizes[BATCH]; batch++) {
-        view_batch(with, batch);
-        for (int64_t row = 0; row < with->shape->sizes[ROWS]; row++)
+    do {
+        for (int64_t row = 0; row < with->matrices->sizes[ROWS]; row++)
             recompute_row(with, row, true);
-    }
+    } while (view_more_output(with));
 }
 
 static weft_status prepare(checker *with, const array *arrays)
 {
-    const int64_t *sizes = with->shape->sizes;
-    for (int which = 0; which < ARRAYS; which++) {
+    for (int which = 0; which < ARRAYS; which++)
         TRY(matrix_create(with->shape, which, &arrays[which], &with->matrices[which]));
-        if (which != B && !(with->along_rows[which] = calloc((size_t)sizes[ROWS], sizeof(total))))
-            return FAIL_MEMORY();
-    }
-    with->along_depth = calloc((size_t)sizes[DEPTH] + 1, sizeof(total));
-    with->along_columns = calloc((size_t)sizes[COLUMNS], 3 * sizeof(total));
-    return with->along_depth && with->along_columns ? WEFT_SUCCESS : FAIL_MEMORY();
+    with->vectors = calloc(1, sizeof *with->vectors);
+    return with->vectors ? WEFT_SUCCESS : FAIL_MEMORY();
 }
 
 weft_status reference_check(const reference_task *task, verdict *verdict, double *error)
@@ -258,11 +294,8 @@ weft_status reference_check(const reference_task *task, verdict *verdict, double
         check_by_projection(&with, task->seed);
     if (with.all_squares > 0)
         *error = (double)sqrtl(with.wrong_squares / with.all_squares);
-    for (int which = 0; which < ARRAYS; which++) {
+    for (int which = 0; which < ARRAYS; which++)
         matrix_destroy(&with.matrices[which]);
-        free(with.along_rows[which]);
-    }
-    free(with.along_depth);
-    free(with.along_columns);
+    free(with.vectors);
     return status;
 }

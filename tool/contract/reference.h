@@ -8,9 +8,6 @@
 #include "contract/array.h"
 #include "harness/verdict.h"
 
-/* The most that a check allocates for each row, column, step of depth and batch entry. */
-enum { REFERENCE_BYTES_PER_INDEX = 216 };
-
 typedef struct reference_task {
     const shape *shape;
     const array *arrays; /* A, B, C and D */
