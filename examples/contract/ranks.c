@@ -26,7 +26,7 @@ static weft_tensor *describe(weft_context *context, int rank_count)
     layout.blocks = (int64_t[]){BLOCK, BLOCK};
     layout.spread = grid;
     layout.rank_count = rank_count; /* owner n is rank n */
-    layout.on_host = true;
+    layout.memory = WEFT_MEMORY_HOST;
     weft_tensor *matrix = NULL;
     check(weft_tensor_create(context, &layout, &matrix));
     return matrix;

@@ -52,7 +52,9 @@ typedef struct weft_tensor_layout {
      * rank_contract.h). A rank that is several owners holds them in order, in one piece of memory,
      * weft_tensor_bytes apart. */
     int rank_count;
-    bool on_host; /* the ranks hold their parts in host memory, and not on their devices */
+    /* Where ranks hold their parts: on their devices or, by default, on the host, pinned or not. In
+     * one process the owners say that, and this stays zero. */
+    weft_memory_kind memory;
 } weft_tensor_layout;
 
 /* Checks and copies the layout. Plans keep their own copy of a tensor. */
@@ -71,7 +73,7 @@ typedef struct weft_scalapack_layout {
     const int *ranks;
     int rank_count; /* default: grid_rows * grid_columns */
     bool column_major;
-    bool on_device; /* the local arrays are in device memory */
+    weft_memory_kind memory; /* of the local arrays. Default: the host's */
 } weft_scalapack_layout;
 
 /* Makes the tensor, rows then columns, whose parts are the local arrays as they lie. A rank outside
@@ -80,9 +82,9 @@ WEFT_API weft_status weft_tensor_create_scalapack(weft_context *context,
                                                   const weft_scalapack_layout *layout,
                                                   weft_tensor **tensor);
 
-/* The number of owners, and the device (or WEFT_OWNER_HOST, or the rank) of one of them. */
+/* The number of owners, and the place of one of them: a device, WEFT_OWNER_HOST or a rank. */
 WEFT_API int weft_tensor_owner_count(const weft_tensor *tensor);
-WEFT_API weft_status weft_tensor_get_owner(const weft_tensor *tensor, int owner, int *device);
+WEFT_API weft_status weft_tensor_get_owner(const weft_tensor *tensor, int owner, int *place);
 
 /* Bytes that are enough for any one owner, padding included. Padding is never read or written. */
 WEFT_API uint64_t weft_tensor_bytes(const weft_tensor *tensor);

@@ -74,7 +74,7 @@ weft_status weft_tensor_create_scalapack(weft_context *context, const weft_scala
         .element_strides = (int64_t[]){1, descriptor[LEADING] > 1 ? descriptor[LEADING] : 1},
         .owners = owners,
         .rank_count = ours.rank_count ? ours.rank_count : processes,
-        .on_host = !ours.on_device};
+        .memory = ours.memory};
     weft_status status = weft_tensor_create(context, &matrix, tensor);
     free(owners);
     return status;

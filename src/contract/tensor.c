@@ -96,9 +96,11 @@ static weft_status check_ranks(const weft_tensor_layout *layout)
     if (layout->rank_count < 0 || layout->rank_count > WEFT_TENSOR_MAX_OWNERS)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "rank_count is %d: it must be from 0 to %d",
                          layout->rank_count, WEFT_TENSOR_MAX_OWNERS);
-    if (layout->on_host && !layout->rank_count)
+    if ((unsigned)layout->memory > WEFT_MEMORY_DEVICE)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown memory kind %d", (int)layout->memory);
+    if (layout->memory != WEFT_MEMORY_HOST && !layout->rank_count)
         return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "on_host is for ranks: in one process, make WEFT_OWNER_HOST the owner");
+                         "memory is for ranks: in one process, the owners say where a tensor is");
     return WEFT_SUCCESS;
 }
 
@@ -115,7 +117,7 @@ static weft_status read_shape(const weft_tensor_layout *layout, weft_tensor *sha
     *shape = (weft_tensor){.type = layout->type,
                            .mode_count = layout->mode_count,
                            .rank_count = layout->rank_count,
-                           .on_host = layout->on_host};
+                           .on_host = layout->rank_count && layout->memory != WEFT_MEMORY_DEVICE};
     int64_t dense = 1;
     int64_t owners = 1;
     for (int mode = 0; mode < layout->mode_count; mode++) {
@@ -212,14 +214,14 @@ int weft_tensor_owner_count(const weft_tensor *tensor)
     return tensor ? tensor->owner_count : 0;
 }
 
-weft_status weft_tensor_get_owner(const weft_tensor *tensor, int owner, int *device)
+weft_status weft_tensor_get_owner(const weft_tensor *tensor, int owner, int *place)
 {
     WEFT_REQUIRE(tensor);
-    WEFT_REQUIRE(device);
+    WEFT_REQUIRE(place);
     if (owner < 0 || owner >= tensor->owner_count)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown owner %d: the tensor has 0 to %d", owner,
                          tensor->owner_count - 1);
-    *device = tensor->owners[owner];
+    *place = tensor->owners[owner];
     return WEFT_SUCCESS;
 }
 

@@ -36,7 +36,8 @@ static weft_status create(const rig *with, const description *given, weft_rank_c
                                  given->spread,
                                  given->strides,
                                  .owners = given->owners,
-                                 .rank_count = with->count};
+                                 .rank_count = with->count,
+                                 .memory = WEFT_MEMORY_DEVICE};
     weft_tensor *matrix = NULL;
     assert_ok(weft_tensor_create(with->context, &layout, &matrix));
     weft_status status = weft_rank_contraction_create(with->communicator, given->equation, matrix,

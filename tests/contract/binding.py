@@ -46,7 +46,7 @@ class Layout(Sized):
         ("block_strides", POINTER(c_int64)),
         ("owners", POINTER(c_int)),
         ("rank_count", c_int),
-        ("on_host", c_bool),
+        ("memory", c_int),
     )
 
 
@@ -120,7 +120,9 @@ class Weft:
     def tensor(self, type_name: str, on_host: bool = False, **lists: Sequence[int]) -> handle:
         """Takes the arrays of weft_tensor_layout by name."""
         layout = Layout(type=TYPES.index(type_name), mode_count=len(lists["extents"]))
-        layout.rank_count, layout.on_host = self.rank_count, on_host
+        layout.rank_count = self.rank_count
+        if self.rank_count and not on_host:
+            layout.memory = DEVICE
         for name, values in lists.items():
             setattr(layout, name, array(c_int if name in ("spread", "owners") else c_int64, values))
         return self.make("tensor_create", self.context, ctypes.byref(layout))

@@ -61,6 +61,7 @@ static void bad_layouts_are_named(void **state)
     refuse_layout(context, (weft_tensor_layout){.extents = huge}, "2^58");
     refuse_layout(context, (weft_tensor_layout){.spread = (int[]){1000, 1000}}, "owners");
     refuse_layout(context, (weft_tensor_layout){.owners = (int[]){2}}, "owners[0] is 2");
+    refuse_layout(context, (weft_tensor_layout){.memory = WEFT_MEMORY_DEVICE}, "for ranks");
     weft_context_destroy(context);
 }
 

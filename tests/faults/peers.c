@@ -49,7 +49,8 @@ static void plan_product(trial *trial)
                                  .mode_count = 2,
                                  .extents = (int64_t[]){ranks, ranks},
                                  .spread = (int[]){ranks, 1},
-                                 .rank_count = ranks};
+                                 .rank_count = ranks,
+                                 .memory = WEFT_MEMORY_DEVICE};
     weft_tensor *matrix = NULL;
     assert_ok(weft_tensor_create(trial->rig.context, &layout, &matrix));
     assert_ok(weft_rank_contraction_create(trial->rig.communicator, "ik,kj->ij", matrix, matrix,

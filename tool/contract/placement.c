@@ -16,8 +16,9 @@ static weft_status describe(weft_context *context, const shape *of, int which, c
                                  .blocks = of->blocks[which],
                                  .spread = of->spread[which],
                                  .owners = on_host && !of->rank_count ? hosts : NULL,
-                                 .rank_count = of->rank_count,
-                                 .on_host = on_host && of->rank_count};
+                                 .rank_count = of->rank_count};
+    if (of->rank_count && !on_host)
+        layout.memory = WEFT_MEMORY_DEVICE;
     for (const char *letter = of->modes[which]; *letter; letter++)
         extents[layout.mode_count++] = shape_extent(of, *letter);
     return weft_tensor_create(context, &layout, tensor);

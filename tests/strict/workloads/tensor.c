@@ -28,7 +28,7 @@ weft_status make_matrix(const workbench *bench, weft_tensor **matrix)
     layout.spread = (const int[]){1, count_owners(bench)};
     layout.owners = on_host && !bench->between_ranks ? HOSTS : NULL;
     layout.rank_count = bench->between_ranks ? bench->rank_count : 0;
-    layout.on_host = on_host && bench->between_ranks;
+    layout.memory = bench->between_ranks ? bench->form.memory : WEFT_MEMORY_HOST;
     return weft_tensor_create(bench->context, &layout, matrix);
 }
 
