@@ -2,8 +2,8 @@
 """Fails if weft's binary interface has lost or changed anything that the baseline lists.
 
 The interface is a set of facts, one a line. New facts are allowed, so are new functions, types and
-enumerators, and members at the end of a struct that starts with `size`. The symbols come from the
-libraries, and their types from the headers, as libabigail reads them from a compiled probe.
+enumerators, and members past the old `sizeof` of a struct that starts with `size`. The symbols come
+from the libraries, and their types from the headers, as libabigail reads them from a probe.
 """
 
 import argparse
@@ -60,12 +60,14 @@ class Types:
     def struct_facts(self, struct):
         name = struct.get("name")
         members = struct.findall("data-member")
+        # A member owns the padding behind it: old programs may have left anything there.
+        starts = [int(member.get("layout-offset-in-bits", 0)) // 8 for member in members]
+        starts.append(int(struct.get("size-in-bits", 0)) // 8)
         for place, member in enumerate(members):
             variable = member.find("var-decl")
-            offset = int(member.get("layout-offset-in-bits", 0)) // 8
             yield (
                 f"member {name}.{variable.get('name')}: {self.of(variable)}, "
-                f"number {place}, at byte {offset}"
+                f"number {place}, from byte {starts[place]} to {starts[place + 1]}"
             )
         if members and members[0].find("var-decl").get("name") != "size":
             yield f"struct {name}: {len(members)} members, {struct.get('size-in-bits')} bits"

@@ -12,7 +12,7 @@ HEADER = """
 typedef enum weft_role { WEFT_LOW = 0, WEFT_HIGH = 1 /*more values*/ } weft_role;
 typedef struct weft_box { int start[6]; char flag; /*more box*/ } weft_box;
 typedef struct weft_options {
-    size_t size; char flag; /*hole*/ long bytes; int rank; int peer; /*more options*/
+    size_t size; char flag; /*hole*/ long bytes; int rank; int peer; char last; /*more options*/
 } weft_options;
 typedef void (*weft_callback)(float value);
 int weft_create(const weft_options *options, short count);
@@ -56,6 +56,8 @@ class Changes(unittest.TestCase):
             ("int peer;", "float peer;", "member weft_options.peer"),
             ("int peer;", "", "member weft_options.peer"),
             ("/*hole*/", "char other;", "member weft_options.bytes"),
+            ("/*more options*/", "int other;", "member weft_options.last"),
+            ("/*more options*/", "int other; double limit;", "member weft_options.last"),
             ("start[6]", "start[8]", "member weft_box.start"),
             ("/*more box*/", "char other;", "struct weft_box"),
             ("WEFT_HIGH = 1", "WEFT_HIGH = 2", "enumerator weft_role.WEFT_HIGH"),
