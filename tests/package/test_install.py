@@ -111,6 +111,12 @@ class Prefix(unittest.TestCase):
         abi = [sys.executable, HERE / "abi.py"]
         print(run(*abi, "--headers", PREFIX / "include", "--libraries", libraries()))
 
+    def test_arrays_of_shorter_structs_are_read(self):
+        flags = [f"-I{PREFIX}/include", f"-L{libraries()}", f"-Wl,-rpath,{libraries()}"]
+        run("mpicc", "outside/older.c", *flags, "-lweft-mpi", "-lweft", "-o", "older")
+        lines = sorted(run("mpiexec", "-n", 2, "./older").splitlines())
+        self.assertEqual(lines, ["ghosts 2 1 and 4 3"] * 2 + ["received 0", "received 1"])
+
     def test_each_header_stands_alone(self):
         for header in (PREFIX / "include/weft").iterdir():
             flags = ["-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -199,8 +205,9 @@ class Packages(unittest.TestCase):
         self.assertTrue((prefix / "share/man/man1/weft.1").is_file())
         self.assertIn(" ok", run(prefix / "bin/weft", "overlap", "--bytes", "64K"))
 
-    def make(self, generator, pattern):
-        run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", "packages")
+    def make(self, generator, pattern, *options):
+        configuration = BUILD / "CPackConfig.cmake"
+        run("cpack", "--config", configuration, "-G", generator, "-B", "packages", *options)
         (package,) = (SCRATCH / "packages").glob(pattern)
         return package
 
@@ -217,6 +224,15 @@ class Packages(unittest.TestCase):
         self.assertIn("Inst weft", run("apt-get", "install", "--simulate", package))
         run("dpkg-deb", "--extract", package, "unpacked")
         self.check_unpacked(SCRATCH / "unpacked/usr")
+
+    def test_the_deb_only_suggests_what_a_plugin_needs(self):
+        (SCRATCH / "mock").mkdir()
+        (SCRATCH / "mock.cpp").write_text("int *allocate() { return new int; }\n")
+        run("c++", "-shared", "-fPIC", "mock.cpp", "-o", "mock/weft-mock.so")
+        added = f"{SCRATCH}/mock;{libraries().relative_to(PREFIX)}/weft"
+        package = self.make("DEB", "weft_*.deb", "-D", f"CPACK_INSTALLED_DIRECTORIES={added}")
+        self.assertIn("libstdc++", run("dpkg-deb", "--field", package, "Suggests"))
+        self.assertNotIn("libstdc++", run("dpkg-deb", "--field", package, "Depends"))
 
 
 if __name__ == "__main__":
