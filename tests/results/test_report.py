@@ -80,6 +80,17 @@ class Page(InFolder):
         for part in ["25 GB/s", "limit 100 GB/s", "wrong"]:
             self.assertIn(part, text_of(plot))
 
+    def test_a_contraction_is_held_against_the_vendor(self):
+        rates = {"split": 4e12, "blas": 1e12}
+        rows = [
+            row(job="contract", method=name) | {"flops_per_second": rates[name]} for name in rates
+        ]
+        plot = self.page(rows).find(".//svg")
+        blas = plot.findall(".//rect")[1]
+        line = numbers(plot.find("path[@class='limit']").get("d"))
+        self.assertEqual(line[0], float(blas.get("x")) + float(blas.get("width")))
+        self.assertIn("vendor GEMM 1 TFLOP/s", text_of(plot))
+
     def cells(self, rows):
         """The text and the lightness of the cells, line by line."""
         (plot,) = self.page(rows).findall(".//svg[@class='heat-map']")

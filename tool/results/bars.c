@@ -38,12 +38,28 @@ static void print_bar(const plot *plot, const json_t *row, size_t place, double 
     fputs("</text></g>\n", file);
 }
 
-static void print_limit(const plot *plot, double limit, double largest, size_t height)
+typedef struct mark {
+    const char *name;
+    double value; /* 0 if there is none */
+} mark;
+
+/* A contraction measures no limit, and is held against the vendor's GEMM, which it may beat. */
+static mark find_limit(const plot *plot)
 {
-    double x = LEFT + LONGEST * (limit / largest);
+    for (size_t i = 0; i < json_array_size(plot->rows); i++) {
+        const json_t *row = json_array_get(plot->rows, i);
+        if (row_is(row, "job", "contract") && row_is(row, "method", "blas"))
+            return (mark){"vendor GEMM", plot_value(plot, row)};
+    }
+    return (mark){"limit", plot_limit(plot)};
+}
+
+static void print_limit(const plot *plot, mark limit, double largest, size_t height)
+{
+    double x = LEFT + LONGEST * (limit.value / largest);
     fprintf(plot->file, "<path class=\"limit\" d=\"M%.1f %dV%zu\"/>", x, TOP - 5, height);
-    fprintf(plot->file, "<text x=\"%.1f\" y=\"12\" text-anchor=\"middle\">limit ", x);
-    html_amount(plot->file, limit, plot->shown->unit);
+    fprintf(plot->file, "<text x=\"%.1f\" y=\"12\" text-anchor=\"middle\">%s ", x, limit.name);
+    html_amount(plot->file, limit.value, plot->shown->unit);
     fputs("</text>\n", plot->file);
 }
 
@@ -59,15 +75,15 @@ void plot_bars(const plot *plot)
 {
     size_t count = json_array_size(plot->rows);
     size_t height = TOP + count * PITCH;
-    double limit = plot_limit(plot);
-    double largest = limit;
+    mark limit = find_limit(plot);
+    double largest = limit.value;
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, plot_value(plot, json_array_get(plot->rows, i)));
     fprintf(plot->file, "<div class=\"plot\"><svg class=\"bars\" viewBox=\"0 0 %d %zu\">\n", WIDTH,
             height);
     for (size_t i = 0; i < count; i++)
         print_bar(plot, json_array_get(plot->rows, i), i, largest);
-    if (limit > 0)
+    if (limit.value > 0)
         print_limit(plot, limit, largest, height);
     fprintf(plot->file, "</svg><p class=\"key\">Median %s: %s is faster.", plot->shown->name,
             plot->shown->is_rate ? "longer" : "shorter");
