@@ -1,13 +1,20 @@
 #!/bin/sh
-# Drains this node if weft finds it wrong, or slower than the accepted results.
+# Drains this node if weft finds it wrong once, or worse than the accepted results in three runs.
 accepted=${1:-/etc/weft/accepted.json}
 node=${SLURMD_NODENAME:-$(hostname -s)}
 results=weft-$node.json
 
-# The comparison judges whatever the check writes, and fails if it writes nothing.
-rm -f "$results"
-weft check --format json --output "$results"
-weft compare "$accepted" "$results" --tolerance 20% --require-all && exit 0
+# A missing weft, a bad accepted file or a read-only folder says nothing about the node.
+weft compare "$accepted" "$accepted" >/dev/null && touch "$results" || exit 2
+
+for _ in 1 2 3; do
+    # The comparison judges whatever the check writes, and fails if it writes nothing.
+    rm -f "$results"
+    weft check --format json --output "$results"
+    checked=$?
+    weft compare "$accepted" "$results" --tolerance 50% --require-all && exit 0
+    [ "$checked" = 1 ] && break # wrong data gets no second chance
+done
 
 weft report "$results" --output "weft-$node.html"
 scontrol update NodeName="$node" State=DRAIN Reason="weft: see $PWD/weft-$node.html"

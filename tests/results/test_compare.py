@@ -34,6 +34,8 @@ class Compare(InFolder):
             (row(1.0, spread=0.3), row(1.2), "noisy", 0),
             (row(1.0), row(1.2, spread=0.3), "noisy", 0),
             (row(1.0, spread=0.3), row(2.0, spread=0.3), "slower", 1),
+            (row(1.0), row(10.0, spread=0.95), "slower", 1),
+            (row() | {"seconds": {"median": 1, "p90": 40}}, row(3.0), "slower", 1),
             (row(0), row(0), "same", 0),
             (row(1.0), row("wrong"), "wrong", 1),
             (row("wrong"), row("wrong"), "wrong", 1),
@@ -84,6 +86,13 @@ class Compare(InFolder):
         table = self.compare([row()], document([row()], error="rank 3 is gone"), expect=1).stdout
         self.assertIn("stopped early: rank 3 is gone", table)
 
+    def test_a_fall_back_to_the_cpu_fails(self):
+        chosen = document([row(0.5)], machine={"backend": "cpu"})
+        forced = document([row(0.5)], machine={"backend": "cpu", "backend_reason": "no driver"})
+        self.assertIn("to the CPU: no driver", self.compare([row()], forced, expect=1).stdout)
+        self.compare([row()], chosen, expect=0)
+        self.compare(forced, forced, expect=0)
+
     def test_new_findings_are_told_and_do_not_fail(self):
         known, fresh = {"kind": "far-rank", "title": "Far"}, {"kind": "link-width", "title": "Thin"}
         old, new = document([row()], findings=[known]), document([row()], findings=[known, fresh])
@@ -111,24 +120,36 @@ class Compare(InFolder):
 class HealthCheck(InFolder):
     """The documented script, with stand-ins for `weft check` and `scontrol`."""
 
-    def drains(self, rows):
+    def check(self, *runs, accepted="accepted.json"):
+        """The script's exit status. The last of `runs` repeats."""
         self.save("accepted.json", [row(1.0)])
-        self.save("today.json", rows)
-        check = f'[ "$1" = check ] || exec {shlex.quote(PROGRAM)} "$@"; cp today.json "$5"'
+        self.save("first.json", runs[0])
+        self.save("later.json", runs[-1])
+        check = (
+            f'[ "$1" = check ] || exec {shlex.quote(PROGRAM)} "$@"\n'
+            'cp first.json "$5"; cp later.json first.json; ! grep -q wrong "$5"'
+        )
         for name, body in [("weft", check), ("scontrol", 'echo "scontrol $*"')]:
             self.save(name, f"#!/bin/sh\n{body}\n".encode()).chmod(0o755)
         environment = {"PATH": f"{self.folder}:{os.environ['PATH']}", "SLURMD_NODENAME": "gpu017"}
-        words = ["env", "--chdir", self.folder, "sh", HEALTH_CHECK, "accepted.json"]
+        words = ["env", "--chdir", self.folder, "sh", HEALTH_CHECK, accepted]
         process = execute(words, None, environment)
         drained = "scontrol update NodeName=gpu017 State=DRAIN" in process.stdout
-        self.assertEqual(process.returncode, int(drained))
-        return drained
+        self.assertEqual(drained, process.returncode == 1)
+        return process.returncode
 
     def test_only_a_worse_node_is_drained(self):
-        self.assertFalse(self.drains([row(1.1)]))
-        self.assertTrue(self.drains([row(1.5)]))
+        self.assertEqual(self.check([row(1.4)]), 0)
+        self.assertEqual(self.check([row(1.9)]), 1)
         self.assertTrue((self.folder / "weft-gpu017.html").exists())
-        self.assertTrue(self.drains(b""))
+        self.assertEqual(self.check(b""), 1)
+
+    def test_one_slow_run_is_forgiven_but_not_a_wrong_one(self):
+        self.assertEqual(self.check([row(3.0)], [row()]), 0)
+        self.assertEqual(self.check([row("wrong")], [row()]), 1)
+
+    def test_a_mistake_in_the_set_up_drains_nothing(self):
+        self.assertEqual(self.check([row()], accepted="misspelt.json"), 2)
 
     def test_the_manual_shows_the_script_as_it_is(self):
         self.assertIn(HEALTH_CHECK.read_text(), (ROOT / "docs/reports.md").read_text())

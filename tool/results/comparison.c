@@ -8,6 +8,10 @@
 /* So that a change of exactly the tolerance is within it. */
 static const double ROUNDING = 1e-9;
 
+/* No spread excuses a median that has more than doubled. Otherwise one stall among the old samples,
+ * or a few good ones on a node that throttles, would hide a regression of any size. */
+static const double MOST_NOISE = 1;
+
 typedef struct judgement {
     const char *verdict;
     bool fails;
@@ -26,8 +30,10 @@ static bool median_exceeds(const json_t *slow, const json_t *fast, double tolera
            row_number(fast, "seconds.median") * (1 + tolerance + ROUNDING);
 }
 
-static bool samples_exceed(const json_t *slow, const json_t *fast)
+static bool exceeds_noise(const json_t *slow, const json_t *fast)
 {
+    if (median_exceeds(slow, fast, MOST_NOISE))
+        return true;
     return first_number(slow, "seconds.p10", "seconds.min") >
            first_number(fast, "seconds.p90", "seconds.max");
 }
@@ -35,9 +41,9 @@ static bool samples_exceed(const json_t *slow, const json_t *fast)
 static judgement judge_times(const json_t *old, const json_t *new, double tolerance)
 {
     if (median_exceeds(new, old, tolerance))
-        return samples_exceed(new, old) ? (judgement){"slower", true} : (judgement){"noisy", false};
+        return exceeds_noise(new, old) ? (judgement){"slower", true} : (judgement){"noisy", false};
     if (median_exceeds(old, new, tolerance))
-        return (judgement){samples_exceed(old, new) ? "faster" : "noisy", false};
+        return (judgement){exceeds_noise(old, new) ? "faster" : "noisy", false};
     return (judgement){"same", false};
 }
 
@@ -153,6 +159,14 @@ static json_t *list_new_findings(const json_t *old, const json_t *new)
     return listed;
 }
 
+/* Why NEW has lost OLD's GPU, or NULL. Some jobs are quicker on the CPU, so no row need show it. */
+static const char *explain_fallback(const json_t *old, const json_t *new)
+{
+    bool fell_back = row_is(new, "machine.backend", "cpu") && *row_text(old, "machine.backend") &&
+                     !row_is(old, "machine.backend", "cpu");
+    return fell_back ? json_string_value(row_field(new, "machine.backend_reason")) : NULL;
+}
+
 json_t *comparison_make(const json_t *old, const json_t *new, comparison_rules rules)
 {
     json_t *old_index = index_rows(old);
@@ -162,11 +176,13 @@ json_t *comparison_make(const json_t *old, const json_t *new, comparison_rules r
     json_decref(old_index);
     json_decref(new_index);
     const char *error = json_string_value(row_field(new, "error"));
-    bool fails = error != NULL;
+    const char *fallback = explain_fallback(old, new);
+    bool fails = error || fallback;
     for (size_t i = 0; i < json_array_size(rows); i++)
         fails = fails || json_is_true(row_field(json_array_get(rows, i), "fails"));
-    return json_pack("{sb sf sI so so ss* so so}", "passed", !fails && pairs > 0, "tolerance",
+    return json_pack("{sb sf sI so so ss* ss* so so}", "passed", !fails && pairs > 0, "tolerance",
                      rules.tolerance, "matched", (json_int_t)pairs, "old_machine",
                      describe_machine(old), "new_machine", describe_machine(new), "error", error,
-                     "new_findings", list_new_findings(old, new), "comparisons", rows);
+                     "fallback", fallback, "new_findings", list_new_findings(old, new),
+                     "comparisons", rows);
 }

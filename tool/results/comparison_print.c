@@ -68,6 +68,7 @@ static void print_table(FILE *file, const json_t *comparison)
     print_field(file, "old", comparison, "old_machine");
     print_field(file, "new", comparison, "new_machine");
     print_field(file, "The new run stopped early", comparison, "error");
+    print_field(file, "The new run fell back to the CPU", comparison, "fallback");
     const json_t *findings = row_field(comparison, "new_findings");
     for (size_t i = 0; i < json_array_size(findings); i++)
         print_field(file, "New finding", json_array_get(findings, i), "title");
