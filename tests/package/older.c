@@ -27,11 +27,12 @@ static void swap_ranks(weft_communicator *communicator, int rank)
 {
     int sent = rank;
     int received = -1;
-    older_channel_options ends[] = {{sizeof *ends, WEFT_SEND, 1 - rank, sizeof sent},
-                                    {sizeof *ends, WEFT_RECEIVE, 1 - rank, sizeof received}};
+    older_channel_options ends[] = {
+        {sizeof *ends, WEFT_DIRECTION_SEND, 1 - rank, sizeof sent},
+        {sizeof *ends, WEFT_DIRECTION_RECEIVE, 1 - rank, sizeof received}};
     weft_channel *channels[2] = {NULL};
-    check(weft_channel_create(communicator, 2, (const weft_channel_options *)ends, channels));
-    check(weft_channel_group(2, channels, (void *[]){&sent, &received}, NULL));
+    check(weft_channel_create(communicator, (const weft_channel_options *)ends, 2, channels));
+    check(weft_channel_group(channels, (void *[]){&sent, &received}, 2, NULL));
     printf("received %d\n", received);
     weft_channel_destroy(channels[0]);
     weft_channel_destroy(channels[1]);
