@@ -170,13 +170,14 @@ static void finish_jobs(weft_link *link)
 {
     weft_communicator *communicator = link->communicator;
     weft_wait wait = {.timeout = communicator->context->timeout, .never_naps = true};
-    for (uint64_t finished = link->finished; finished != link->posted;) {
+    for (uint64_t seen = link->finished; seen != link->posted;) {
         weft_engine_progress(&communicator->engine, link->worker == WEFT_WORKER_MPI);
-        if (link->finished != finished)
+        uint64_t finished = link->finished; /* read once, as the progress thread raises it too */
+        if (finished != seen)
             weft_wait_restart(&wait);
         else if (!weft_wait_pause(&wait))
             weft_host_give_up(&link->host_port);
-        finished = link->finished;
+        seen = finished;
     }
     weft_engine_wake(&communicator->engine);
 }
