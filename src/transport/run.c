@@ -226,8 +226,6 @@ weft_status weft_links_wait(size_t count, weft_link *const links[], bool *done)
 
 static weft_status run_together(const group *enqueued, const group *driven, weft_stream *stream)
 {
-    if (stream && driven->count)
-        WEFT_TRY(raise_alarms(driven, weft_stream_drain(stream)));
     if (enqueued->count)
         WEFT_TRY(raise_alarms(enqueued, raise_alarms(driven, enqueue(enqueued, stream))));
     if (!driven->count)
@@ -238,14 +236,16 @@ static weft_status run_together(const group *enqueued, const group *driven, weft
 }
 
 /* A group runs in up to two turns, each of links that are enqueued and links that the caller
- * drives. Those that leave a stream waiting for this rank's host go only once a GPU-aware MPI has
- * finished with the device. */
+ * drives. Those that leave a stream waiting for a host go only once a GPU-aware MPI has finished
+ * with the device. That goes for both ends, or one rank's first turn would wait for another's
+ * second. */
 enum { ENQUEUED, DRIVEN, SECOND_TURN = 2, PARTS = 4 };
 
 static int part_of(const weft_link *link, const weft_stream *stream, bool mpi_uses_gpu)
 {
-    bool waits_for_host =
-        link->worker != WEFT_WORKER_NONE && !link->mpi_uses_gpu && (stream || link->port_has_data);
+    bool has_worker = link->worker != WEFT_WORKER_NONE || !link->other.on_device;
+    bool has_stream = stream || link->own.on_device || link->other.on_device;
+    bool waits_for_host = has_worker && has_stream && !link->mpi_uses_gpu;
     return (stream && !link->blocks ? ENQUEUED : DRIVEN) +
            (mpi_uses_gpu && waits_for_host ? SECOND_TURN : 0);
 }
@@ -272,6 +272,10 @@ weft_status weft_links_run(size_t count, weft_link *const links[], void *const b
                 parts[part].count++;
             }
     }
-    WEFT_TRY(run_together(&parts[ENQUEUED], &parts[DRIVEN], stream));
-    return run_together(&parts[SECOND_TURN + ENQUEUED], &parts[SECOND_TURN + DRIVEN], stream);
+    if (stream && parts[DRIVEN].count)
+        WEFT_TRY(raise_alarms(&(group){count, links, buffers}, weft_stream_drain(stream)));
+    const group *second = &parts[SECOND_TURN];
+    weft_status status = run_together(&parts[ENQUEUED], &parts[DRIVEN], stream);
+    WEFT_TRY(raise_alarms(&second[ENQUEUED], raise_alarms(&second[DRIVEN], status)));
+    return run_together(&second[ENQUEUED], &second[DRIVEN], stream);
 }

@@ -145,6 +145,48 @@ static void a_group_serves_a_peer_that_does_not_group(void **state)
     rig_close(&rig);
 }
 
+/* Beside device memory on MPI, a group goes in turns, and no turn may wait for a peer's next. */
+static void a_group_mixes_kinds_of_memory_beside_gpu_aware_mpi(void **state)
+{
+    (void)state;
+    static const struct {
+        weft_path path;
+        weft_memory_kind from, to;
+    } LEGS[] = {{WEFT_PATH_MPI, WEFT_MEMORY_DEVICE, WEFT_MEMORY_DEVICE},
+                {WEFT_PATH_MPI, WEFT_MEMORY_HOST, WEFT_MEMORY_HOST},
+                {WEFT_PATH_STAGED, WEFT_MEMORY_HOST, WEFT_MEMORY_DEVICE},
+                {WEFT_PATH_SHM, WEFT_MEMORY_HOST, WEFT_MEMORY_DEVICE}};
+    enum { ENDS = 2 * sizeof LEGS / sizeof *LEGS };
+    rig rig = rig_open();
+    if (!rig.info.gpu_aware_mpi) {
+        rig_close(&rig);
+        skip_because("it needs an MPI that takes device memory");
+    }
+    region data[ENDS];
+    void *buffers[ENDS];
+    weft_channel_options options[ENDS];
+    weft_channel *channels[ENDS];
+    for (int i = 0; i < ENDS; i++) {
+        weft_path path = rig_path_near(&rig, LEGS[i / 2].path);
+        data[i] = rig_allocate(&rig, i % 2 ? LEGS[i / 2].to : LEGS[i / 2].from, 1 << 20);
+        buffers[i] = data[i].data;
+        options[i] = i % 2 ? rig_end(WEFT_DIRECTION_RECEIVE, before(&rig), path, data[i], false)
+                           : rig_end(WEFT_DIRECTION_SEND, after(&rig), path, data[i], false);
+    }
+    assert_ok(weft_channel_create(rig.communicator, options, ENDS, channels));
+    for (uint64_t seed = 100; seed <= 200; seed += 100) {
+        for (int i = 0; i < ENDS; i += 2)
+            rig_fill(&rig, data[i], seed + (uint64_t)rig.rank);
+        assert_ok(weft_channel_group(channels, buffers, ENDS, seed == 100 ? rig.stream : NULL));
+        rig_settle(&rig);
+        for (int i = 1; i < ENDS; i += 2)
+            rig_expect(data[i], seed + (uint64_t)before(&rig));
+    }
+    for (int i = 0; i < ENDS; i++)
+        weft_channel_destroy(channels[i]);
+    rig_close(&rig);
+}
+
 enum { THREADS = 3, ROUNDS = 50 };
 
 typedef struct strand {
@@ -196,4 +238,5 @@ static void threads_use_their_own_channels(void **state)
 CONFORMANCE_GROUP("channel-groups", GROUP_MPI, cmocka_unit_test(a_ring_completes_on_every_path),
                   cmocka_unit_test(many_channels_progress_together),
                   cmocka_unit_test(a_group_serves_a_peer_that_does_not_group),
+                  cmocka_unit_test(a_group_mixes_kinds_of_memory_beside_gpu_aware_mpi),
                   cmocka_unit_test(threads_use_their_own_channels))

@@ -132,15 +132,42 @@ static void a_late_sender_leaves_the_receivers_buffer_alone(void **state)
     arrive_late(0, true);
 }
 
+/* The second channel's turn never comes. Its next message must not pass for the one left out. */
+static void a_failed_group_stops_what_it_left_out_for_gpu_aware_mpi(void **state)
+{
+    (void)state;
+    rig rig = open_impatient(false);
+    if (!rig.info.gpu_aware_mpi) {
+        rig_close(&rig);
+        skip_because("it needs an MPI that takes device memory");
+    }
+    region data[] = {rig_allocate(&rig, WEFT_MEMORY_DEVICE, 8),
+                     rig_allocate(&rig, WEFT_MEMORY_HOST, 8)};
+    weft_channel *channels[2];
+    for (int i = 0; i < 2; i++)
+        channels[i] = rig_connect(&rig, WEFT_PATH_MPI, data[i], false);
+    if (rig.rank) {
+        void *buffers[] = {data[0].data, data[1].data};
+        bool done = false;
+        assert_fails(weft_channel_group(channels, buffers, 2, rig.stream), WEFT_ERROR_TIMEOUT,
+                     "rank 0");
+        assert_fails(weft_channel_test(channels[1], &done), WEFT_ERROR_TIMEOUT, "rank 0");
+    }
+    for (int i = 0; i < 2; i++)
+        weft_channel_destroy(channels[i]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    rig_close(&rig);
+}
+
 static void destroy_waits_while_messages_keep_leaving(void **state)
 {
     (void)state;
     rig rig = open_impatient(false);
     region data = rig_allocate(&rig, WEFT_MEMORY_HOST, 100000);
     weft_channel *channel = rig_connect(&rig, WEFT_PATH_SHM, data, true);
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 6; i++) {
         if (rig.rank) {
-            test_delay(rig.stream, TIMEOUT / 3);
+            test_delay(rig.stream, TIMEOUT / 5);
             rig_settle(&rig);
         }
         assert_ok(rig.rank ? weft_channel_receive(channel, data.data, NULL)
@@ -169,5 +196,6 @@ CONFORMANCE_GROUP("channel-timeouts", GROUP_MPI,
                   cmocka_unit_test(a_receive_without_a_send_times_out),
                   cmocka_unit_test(a_late_receiver_never_takes_stale_data_for_good),
                   cmocka_unit_test(a_late_sender_leaves_the_receivers_buffer_alone),
+                  cmocka_unit_test(a_failed_group_stops_what_it_left_out_for_gpu_aware_mpi),
                   cmocka_unit_test(destroy_waits_while_messages_keep_leaving),
                   cmocka_unit_test(creating_without_the_peer_times_out))
