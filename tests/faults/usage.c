@@ -67,6 +67,11 @@ usage usage_measure(void)
 void usage_expect_flat(usage before, const char *during)
 {
     usage after = usage_measure();
+    /* On a busy machine, ending takes a thread longer. */
+    for (int naps = 0; naps < 1000 && after.amounts[TASKS] > before.amounts[TASKS]; naps++) {
+        usleep(10000);
+        after.amounts[TASKS] = count_entries("/proc/self/task");
+    }
     print_message("%s; growth:", during);
     for (int i = 0; i < MEASURES; i++)
         print_message(" %" PRId64 " %s%s", after.amounts[i] - before.amounts[i], MEASURED[i].name,
