@@ -5,7 +5,7 @@ if(CMAKE_C_FLAGS MATCHES "sanitize=address")
   target_sources(weft-tool PRIVATE leak_check.c)
 endif()
 
-weft_add_conformance(threads RANKS 2)
+weft_add_conformance(threads RANKS 2 ENVIRONMENT CUDA_DEVICE_MAX_CONNECTIONS=32 GPU_MAX_HW_QUEUES=16)
 weft_add_command_test(killed test_killed.py LABELS mpi faults
   ENVIRONMENT WEFT_TEST_CONFORMANCE=$<TARGET_FILE:weft-conformance>)
 weft_add_command_test(scarcity test_scarcity.py LABELS mpi faults)
@@ -19,13 +19,14 @@ foreach(backend IN LISTS WEFT_BACKENDS)
   endforeach()
   weft_add_test(${backend}.limits RANKS 2 LABELS ${backend} COMMAND ${suite} limits)
 
-  # These two watch the device's free memory.
   weft_add_test(${backend}.soak RANKS 4 LABELS ${backend} faults COMMAND ${suite} soak)
-  set_property(TEST ${backend}.soak PROPERTY RUN_SERIAL TRUE)
-  if(backend MATCHES "cuda|hip")
+  if(backend IN_LIST WEFT_GPU_FLAVOURS)
     weft_add_test(${backend}.full-device RANKS 2 LABELS ${backend} faults
                   COMMAND ${suite} full-device)
-    set_property(TEST ${backend}.full-device PROPERTY RUN_SERIAL TRUE)
+    # These watch the GPU's free memory, or have deadlines that another job's kernels could break.
+    set(alone soak full-device peer-faults.never_calls peer-faults.stalls killed)
+    list(TRANSFORM alone PREPEND ${backend}.)
+    set_property(TEST ${alone} PROPERTY RUN_SERIAL TRUE)
   endif()
 
   foreach(group nodes channel-groups halo-property)

@@ -12,7 +12,7 @@ static void connect_under(int resource, rlim_t limit)
     rig rig = rig_open();
     for (sheet_plan plan = SHEET_CHANNELS; plan < SHEET_PLANS; plan++) {
         sheet sheet = sheet_allocate(
-            &rig, (sheet_options){plan, WEFT_PATH_AUTO, WEFT_MEMORY_PINNED, 2, 100, 1, 4});
+            &rig, (sheet_options){plan, WEFT_PATH_AUTO, WEFT_MEMORY_PINNED, 2, 100, 1, 4, false});
         struct rlimit usual;
         assert_int_equal(getrlimit(resource, &usual), 0);
         if (rig.rank == 1)

@@ -82,8 +82,8 @@ static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan
     assert_ok(weft_memory_free(context, test_allocate(context, WEFT_MEMORY_DEVICE, 0, 8)));
     MPI_Barrier(MPI_COMM_WORLD);
     *made = (trial){.rig = rig_open_with(context, MPI_COMM_WORLD, &options), .act = act};
-    made->sheet =
-        sheet_allocate(&made->rig, (sheet_options){plan, path, WEFT_MEMORY_DEVICE, 2, 30, 1, 8});
+    made->sheet = sheet_allocate(
+        &made->rig, (sheet_options){plan, path, WEFT_MEMORY_DEVICE, 2, 30, 1, 8, false});
     MPI_Barrier(MPI_COMM_WORLD);
     if (act == meet)
         assert_ok(weft_rank_barrier_create(made->rig.communicator, NULL, &made->barrier));

@@ -147,7 +147,9 @@ static void check_batch(sheet *sheet)
 
 static weft_status exchange(sheet *sheet)
 {
-    weft_stream *stream = sheet->rig->stream;
+    weft_stream *stream = sheet->options.blocks ? NULL : sheet->rig->stream;
+    if (!stream)
+        assert_ok(weft_stream_synchronize(sheet->rig->stream));
     if (sheet->options.plan == SHEET_FIELD)
         return weft_halo_exchange(sheet->halo, (void *[]){sheet->working}, stream);
     if (sheet->options.plan == SHEET_FACES)

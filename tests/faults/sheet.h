@@ -17,6 +17,7 @@ typedef struct sheet_options {
     uint64_t rows, columns; /* that a rank owns */
     int ranks_across;       /* only SHEET_FIELD can have more than 1 */
     uint64_t batch;         /* exchanges */
+    bool blocks;            /* the host waits for each */
 } sheet_options;
 
 typedef struct sheet {

@@ -45,13 +45,13 @@ static void every_exchange_is_right_whoever_is_late(void **state)
     (void)state;
     rig rig = rig_open();
     const weft_memory_kind device = WEFT_MEMORY_DEVICE;
-    soak_sheet(&rig, (sheet_options){SHEET_FIELD, WEFT_PATH_AUTO, device, 8, 8, 2, 500},
+    soak_sheet(&rig, (sheet_options){SHEET_FIELD, WEFT_PATH_AUTO, device, 8, 8, 2, 500, false},
                1000 * scale());
     for (sheet_plan plan = SHEET_CHANNELS; plan < SHEET_PLANS; plan++)
-        soak_sheet(&rig, (sheet_options){plan, WEFT_PATH_AUTO, device, 1, 20000, 1, 5},
+        soak_sheet(&rig, (sheet_options){plan, WEFT_PATH_AUTO, device, 1, 20000, 1, 5, false},
                    2 * scale());
     FOR_EACH_PATH(path)
-    soak_sheet(&rig, (sheet_options){SHEET_CHANNELS, path, device, 1, 30, 1, 20},
+    soak_sheet(&rig, (sheet_options){SHEET_CHANNELS, path, device, 1, 30, 1, 20, false},
                (path == WEFT_PATH_AUTO ? 100 : 10) * scale());
     rig_close(&rig);
 }

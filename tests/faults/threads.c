@@ -29,7 +29,7 @@ static void *create_and_run(void *argument)
 static sheet make_sheet(const rig *rig, int thread, weft_path path)
 {
     return sheet_allocate(
-        rig, (sheet_options){(sheet_plan)thread, path, WEFT_MEMORY_DEVICE, 2, 500, 1, 10});
+        rig, (sheet_options){(sheet_plan)thread, path, WEFT_MEMORY_DEVICE, 2, 500, 1, 10, false});
 }
 
 static void run_threads(void *(*work)(void *), sheet sheets[])
@@ -52,26 +52,41 @@ static rig open_threaded(void)
     return rig_open();
 }
 
-static void plans_of_one_communicator_run_at_once(void **state)
+static void share_a_communicator(bool blocks)
 {
-    (void)state;
     rig shared = open_threaded();
+    rig rigs[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        rigs[i] = shared;
+        rigs[i].stream = test_stream(shared.context, 0);
+    }
     for (int staged = 0; staged < 2; staged++) {
-        rig rigs[THREADS];
         sheet sheets[THREADS];
         for (int i = 0; i < THREADS; i++) {
-            rigs[i] = shared;
-            rigs[i].stream = test_stream(shared.context, 0);
             sheets[i] = make_sheet(&rigs[i], i, staged ? WEFT_PATH_STAGED : WEFT_PATH_AUTO);
+            sheets[i].options.blocks = blocks;
             assert_ok(sheet_connect(&sheets[i]));
         }
         run_threads(run_batches, sheets);
-        for (int i = 0; i < THREADS; i++) {
+        for (int i = 0; i < THREADS; i++)
             sheet_disconnect(&sheets[i]);
-            weft_stream_destroy(rigs[i].stream);
-        }
     }
+    for (int i = 0; i < THREADS; i++)
+        weft_stream_destroy(rigs[i].stream);
     rig_close(&shared);
+}
+
+static void plans_of_one_communicator_block_at_once(void **state)
+{
+    (void)state;
+    share_a_communicator(true);
+}
+
+/* On a GPU this needs a hardware queue for each stream. */
+static void plans_of_one_communicator_are_enqueued_at_once(void **state)
+{
+    (void)state;
+    share_a_communicator(false);
 }
 
 static void plans_of_several_communicators_are_created_at_once(void **state)
@@ -137,5 +152,6 @@ static void plans_of_one_process_come_run_and_go_at_once(void **state)
 
 CONFORMANCE_GROUP("threads", GROUP_MPI,
                   cmocka_unit_test(plans_of_one_process_come_run_and_go_at_once),
-                  cmocka_unit_test(plans_of_one_communicator_run_at_once),
+                  cmocka_unit_test(plans_of_one_communicator_block_at_once),
+                  cmocka_unit_test(plans_of_one_communicator_are_enqueued_at_once),
                   cmocka_unit_test(plans_of_several_communicators_are_created_at_once))

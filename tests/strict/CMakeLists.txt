@@ -40,6 +40,10 @@ set(few_cases ENVIRONMENT WEFT_TEST_CASES=15)
 weft_add_peer_tests(halo-property RANKS 4 ${few_cases} ${suite} halo-property)
 weft_add_strict_test(halo-property.gpu-aware RANKS 2 ${few_cases} WEFT_GPU_AWARE_MPI=1
   WEFT_STRICT_PEERS=none ${suite} halo-property)
+weft_add_strict_test(channel-groups.gpu-aware RANKS 2
+  ENVIRONMENT WEFT_GPU_AWARE_MPI=1 WEFT_TEST_THREADS=single ${suite} channel-groups *gpu_aware_mpi)
+weft_add_strict_test(channel-timeouts.gpu-aware RANKS 2
+  ENVIRONMENT WEFT_GPU_AWARE_MPI=1 ${suite} channel-timeouts *gpu_aware_mpi)
 weft_add_strict_test(halo-property.one-gpu RANKS 2 ${few_cases} WEFT_STRICT_DEVICES=1
   ${suite} halo-property)
 

@@ -202,7 +202,7 @@ const job pingpong_job = {
     .parse = parse,
     .run = run,
     .columns = COLUMNS,
-    .gpu_checks = (const char *const[]){"--size 16M --memory host --increment --repeats 5",
+    .gpu_checks = (const char *const[]){"--size 16M --memory host --increment --repeats 15",
                                         "--size 8 --memory device --repeats 5",
                                         "--size 64M --memory device --increment --repeats 5", NULL},
     .cpu_checks = (const char *const[]){"--size 8 --memory host --repeats 3",

@@ -2,6 +2,9 @@
 #include "gpu/blas.h"
 #include "gpu/tensor/tensor.h"
 
+#include <mutex>
+#include <new>
+
 static weft_status blas_result(int status, const char *doing)
 {
     if (!status)
@@ -19,17 +22,50 @@ void tensor_describe_blas(weft_type type, weft_tensor_traits *traits)
     traits->blas_rate = BLAS_RATES[type];
 }
 
+/* A handle is never destroyed, but kept for the next plan: destroying one synchronises the device,
+ * which spoils every capture that another thread has under way. */
+struct blas_state {
+    blas_state *next;
+    int ordinal;
+    void *handle;
+};
+
+static std::mutex lock;
+static blas_state *idle;
+
+static blas_state *take_idle(int ordinal)
+{
+    const std::lock_guard<std::mutex> held(lock);
+    blas_state **place = &idle;
+    while (*place && (*place)->ordinal != ordinal)
+        place = &(*place)->next;
+    blas_state *found = *place;
+    if (found)
+        *place = found->next;
+    return found;
+}
+
 weft_status tensor_open_blas(int ordinal, void **blas)
 {
     GPU_ENTER(ordinal);
-    *blas = nullptr;
-    return blas_result(gpu_blas().open(blas), "starting " BLAS_NAME);
+    *blas = take_idle(ordinal);
+    if (*blas)
+        return WEFT_SUCCESS;
+    auto *made = new (std::nothrow) blas_state{nullptr, ordinal, nullptr};
+    int status = made ? gpu_blas().open(&made->handle) : BLAS_NO_MEMORY;
+    if (status)
+        delete made;
+    else
+        *blas = made;
+    return blas_result(status, "starting " BLAS_NAME);
 }
 
-void tensor_close_blas(int ordinal, void *blas)
+void tensor_close_blas(int, void *blas)
 {
-    device_scope entered(ordinal);
-    gpu_blas().destroy(blas);
+    const std::lock_guard<std::mutex> held(lock);
+    auto *state = static_cast<blas_state *>(blas);
+    state->next = idle;
+    idle = state;
 }
 
 static blas_matrix describe_input(const weft_gemm *gemm, int input)
@@ -60,10 +96,11 @@ weft_status tensor_gemm(void *blas, const weft_gemm *gemm, weft_native stream)
                             {with.beta.real, with.beta.imaginary}};
     const float2 narrow[] = {{static_cast<float>(wide[0].x), static_cast<float>(wide[0].y)},
                              {static_cast<float>(wide[1].x), static_cast<float>(wide[1].y)}};
-    int status = gpu_blas().set_stream(blas, as_stream(stream));
+    void *handle = static_cast<blas_state *>(blas)->handle;
+    int status = gpu_blas().set_stream(handle, as_stream(stream));
     if (!status)
         status = blas_sum_for(with.type) == BLAS_SUM_F64
-                     ? multiply(blas, gemm, &wide[0], &wide[1])
-                     : multiply(blas, gemm, &narrow[0], &narrow[1]);
+                     ? multiply(handle, gemm, &wide[0], &wide[1])
+                     : multiply(handle, gemm, &narrow[0], &narrow[1]);
     return blas_result(status, "multiplying with " BLAS_NAME);
 }
