@@ -118,6 +118,9 @@ static weft_status acquire(weft_halo *halo, const wishes *wish)
         return WEFT_FAIL(status, "the ghosts can't fit: %s", weft_error_message());
     if (wish->recordable && !halo->on_device)
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "an exchange of host memory can't be recorded");
+    if (wish->recordable && !context->backend->recordings)
+        return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "the %s back end can't record",
+                         context->backend->name);
     WEFT_TRY(weft_alarm_create(context, device, "a halo exchange waited for rank", &halo->alarm));
     if (halo->on_device)
         WEFT_TRY(weft_stream_create_urgent(context, device, &halo->own_stream));
@@ -180,7 +183,7 @@ static weft_status connect_plan(weft_halo *halo, const wishes *wish)
         WEFT_TRY(connect_pass(halo, &halo->reverse, wish));
     halo->info.route_count = halo->forward.schedule.message_count;
     halo->info.ghost_bytes = halo->forward.schedule.received_bytes;
-    halo->info.recordable = halo->on_device;
+    halo->info.recordable = halo->on_device && halo->communicator->context->backend->recordings;
     summarise(halo, &halo->forward);
     summarise(halo, &halo->reverse);
     return WEFT_SUCCESS;
