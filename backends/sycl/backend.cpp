@@ -1,6 +1,7 @@
 /* The SYCL back end's table, errors and devices. */
 #include "sycl/plugin.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <mutex>
 #include <set>
@@ -146,6 +147,12 @@ weft_status report_exception(const char *doing) noexcept
 const sycl::device &device_at(int ordinal)
 {
     return devices().at(static_cast<size_t>(ordinal));
+}
+
+int ordinal_of(const sycl::device &device)
+{
+    auto found = std::find(devices().begin(), devices().end(), device);
+    return found == devices().end() ? -1 : static_cast<int>(found - devices().begin());
 }
 
 const sycl::context &shared_context()

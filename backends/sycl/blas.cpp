@@ -13,9 +13,10 @@ static oneapi::mkl::transpose operation(const weft_gemm &gemm, int input)
 }
 
 /* The mode is named so that the environment can't lower the precision. */
-template <typename T> static void multiply(const weft_gemm &gemm, sycl::queue &queue)
+template <typename T> static void multiply(const weft_gemm &gemm, weft_native stream)
 {
     namespace blas = oneapi::mkl::blas;
+    sycl::queue &queue = queue_of(stream);
     const weft_operands &with = gemm.operands;
     const int *extent = gemm.extent;
     const int *leading = gemm.leading;
@@ -28,18 +29,22 @@ template <typename T> static void multiply(const weft_gemm &gemm, sycl::queue &q
     /* oneMKL refuses a batch whose results interleave. */
     bool is_batched =
         extent[WEFT_BATCH] > 1 && stride[WEFT_D] >= int64_t{leading[WEFT_D]} * extent[WEFT_COLUMNS];
-    if (is_batched)
-        blas::column_major::gemm_batch(
-            queue, operation(gemm, WEFT_A), operation(gemm, WEFT_B), extent[WEFT_ROWS],
-            extent[WEFT_COLUMNS], extent[WEFT_DEPTH], alpha, a, leading[WEFT_A], stride[WEFT_A], b,
-            leading[WEFT_B], stride[WEFT_B], beta, d, leading[WEFT_D], stride[WEFT_D],
-            extent[WEFT_BATCH], blas::compute_mode::standard);
-    for (int64_t i = 0; !is_batched && i < extent[WEFT_BATCH]; i++)
-        blas::column_major::gemm(queue, operation(gemm, WEFT_A), operation(gemm, WEFT_B),
-                                 extent[WEFT_ROWS], extent[WEFT_COLUMNS], extent[WEFT_DEPTH], alpha,
-                                 a + i * stride[WEFT_A], leading[WEFT_A], b + i * stride[WEFT_B],
-                                 leading[WEFT_B], beta, d + i * stride[WEFT_D], leading[WEFT_D],
-                                 blas::compute_mode::standard);
+    for (int64_t i = 0; i < (is_batched ? 1 : extent[WEFT_BATCH]); i++) {
+        if (is_batched)
+            blas::column_major::gemm_batch(
+                queue, operation(gemm, WEFT_A), operation(gemm, WEFT_B), extent[WEFT_ROWS],
+                extent[WEFT_COLUMNS], extent[WEFT_DEPTH], alpha, a, leading[WEFT_A], stride[WEFT_A],
+                b, leading[WEFT_B], stride[WEFT_B], beta, d, leading[WEFT_D], stride[WEFT_D],
+                extent[WEFT_BATCH], blas::compute_mode::standard);
+        else
+            blas::column_major::gemm(
+                queue, operation(gemm, WEFT_A), operation(gemm, WEFT_B), extent[WEFT_ROWS],
+                extent[WEFT_COLUMNS], extent[WEFT_DEPTH], alpha, a + i * stride[WEFT_A],
+                leading[WEFT_A], b + i * stride[WEFT_B], leading[WEFT_B], beta,
+                d + i * stride[WEFT_D], leading[WEFT_D], blas::compute_mode::standard);
+        if (queue.get_device().is_cpu()) /* where each call is a host task */
+            count_host_task(stream);
+    }
 }
 
 /* oneMKL would round alpha and beta to f16, and does not promise to sum in f32. */
@@ -53,7 +58,7 @@ weft_status tensor_gemm(void *, const weft_gemm *gemm, weft_native stream)
 {
     return guarded("multiplying with oneMKL", [&] {
         with_sum_type(gemm->operands.type,
-                      [&](auto zero) { multiply<decltype(zero)>(*gemm, queue_of(stream)); });
+                      [&](auto zero) { multiply<decltype(zero)>(*gemm, stream); });
     });
 }
 

@@ -1,10 +1,19 @@
 /* Unified shared memory. */
 #include "sycl/plugin.h"
 
+#include <map>
+#include <mutex>
+
 namespace
 {
 
 constexpr size_t ALIGNMENT = 256;
+
+/* SYCL does not tell an allocation's bounds, so only those made here are known. */
+struct own_allocations {
+    std::mutex lock;
+    std::map<void *, uint64_t, std::greater<>> bytes_at;
+};
 
 weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, void **pointer)
 {
@@ -16,25 +25,46 @@ weft_status allocate(weft_memory_kind kind, int ordinal, uint64_t bytes, void **
         if (!made)
             throw refusal(WEFT_ERROR_MEMORY, "no room for " + std::to_string(bytes) + " bytes of " +
                                                  (pinned ? "pinned" : "device") + " memory");
+        auto &own = the<own_allocations>();
+        std::lock_guard held(own.lock);
+        own.bytes_at[made] = bytes;
         *pointer = made;
     });
 }
 
 void release(weft_memory_kind, int, void *pointer)
 {
-    guarded("freeing memory", [&] { sycl::free(pointer, shared_context()); });
+    guarded("freeing memory", [&] {
+        auto &own = the<own_allocations>();
+        std::unique_lock held(own.lock);
+        own.bytes_at.erase(pointer);
+        held.unlock();
+        sycl::free(pointer, shared_context());
+    });
 }
 
-/* SYCL does not tell an allocation's bounds. The library only reads them for shareable memory. */
+void find_bounds(const void *pointer, weft_pointer_info *info)
+{
+    auto &own = the<own_allocations>();
+    std::lock_guard held(own.lock);
+    auto below = own.bytes_at.lower_bound(pointer);
+    if (below == own.bytes_at.end() || pointer >= static_cast<char *>(below->first) + below->second)
+        return;
+    info->base = below->first;
+    info->bytes = below->second;
+}
+
 weft_status query(const void *pointer, weft_pointer_info *info)
 {
     return guarded("asking about a pointer", [&] {
         sycl::usm::alloc type = sycl::get_pointer_type(pointer, shared_context());
         *info = {};
-        if (type == sycl::usm::alloc::host)
-            info->kind = WEFT_MEMORY_PINNED;
-        else if (type != sycl::usm::alloc::unknown)
-            info->kind = WEFT_MEMORY_DEVICE;
+        if (type == sycl::usm::alloc::unknown)
+            return;
+        info->kind = type == sycl::usm::alloc::host ? WEFT_MEMORY_PINNED : WEFT_MEMORY_DEVICE;
+        if (info->kind == WEFT_MEMORY_DEVICE)
+            info->ordinal = ordinal_of(sycl::get_pointer_device(pointer, shared_context()));
+        find_bounds(pointer, info);
     });
 }
 

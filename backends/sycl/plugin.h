@@ -36,8 +36,21 @@ template <typename Work> weft_status guarded(const char *doing, Work work) noexc
 const sycl::device &device_at(int ordinal);
 const sycl::context &shared_context();
 
+/* -1 for a device that is not one of them. */
+int ordinal_of(const sycl::device &device);
+
+/* Never destroyed: the runtime's threads may outlive static objects. */
+template <typename State> State &the()
+{
+    static auto *const state = new State;
+    return *state;
+}
+
 /* Refuses a queue that weft's work would go wrong on. */
 sycl::queue &queue_of(weft_native stream);
+
+/* Counts a host task that a library has just enqueued towards the limit on their backlog. */
+void count_host_task(weft_native stream);
 
 /* Compiles a kernel now, so that its first launch does not use up a peer's patience. */
 template <typename Kernel> void load_kernel(int ordinal)

@@ -30,13 +30,6 @@ struct lasting_error {
 
 std::atomic<int> queued_host_tasks;
 
-/* Never destroyed: the runtime's threads may outlive static objects. */
-template <typename State> State &the()
-{
-    static auto *const state = new State;
-    return *state;
-}
-
 void keep_error(const std::exception_ptr &error)
 {
     auto &lasting = the<lasting_error>();
@@ -152,14 +145,20 @@ weft_status wait_for_event(weft_native stream, weft_native event)
 }
 
 /* After each host task DPC++ goes through all that is held behind the others, and with hundreds
- * queued that takes minutes. So a caller lets them catch up, but briefly: they may wait for it. */
+ * queued that takes minutes. So a caller lets them catch up. They may be waiting for it, so it
+ * gives up when none finishes for a while, which is the longer the more are queued. */
 void limit_backlog()
 {
     constexpr int MOST_QUEUED = 4;
     using clock = std::chrono::steady_clock;
-    clock::time_point deadline = clock::now() + std::chrono::milliseconds(20);
-    while (queued_host_tasks >= MOST_QUEUED && clock::now() < deadline)
-        std::this_thread::sleep_for(std::chrono::microseconds(20));
+    for (int queued = queued_host_tasks; queued >= MOST_QUEUED; queued = queued_host_tasks) {
+        clock::time_point deadline = clock::now() + std::chrono::milliseconds(16 + queued);
+        while (queued_host_tasks >= queued) {
+            if (clock::now() > deadline)
+                return;
+            std::this_thread::sleep_for(std::chrono::microseconds(20));
+        }
+    }
 }
 
 template <typename Task> void submit_host_task(weft_native stream, Task task)
@@ -286,6 +285,11 @@ sycl::queue &queue_of(weft_native stream)
     if (fault)
         throw refusal(WEFT_ERROR_INVALID, fault);
     return *queue;
+}
+
+void count_host_task(weft_native stream)
+{
+    submit_host_task(stream, [] {});
 }
 
 const weft_backend_streams sycl_streams = {create_stream, destroy_stream, query_stream,
