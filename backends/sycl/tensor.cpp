@@ -5,7 +5,7 @@ namespace
 {
 
 /* These rates are guesses at a data-centre GPU's. Only their ratios matter. */
-weft_status describe(int ordinal, weft_type type, weft_tensor_traits *traits)
+weft_status describe_kernels(int ordinal, weft_type type, weft_tensor_traits *traits)
 {
     return guarded("describing the tensor kernels", [&] {
         if (!device_at(ordinal).has(sycl::aspect::fp16))
@@ -104,6 +104,6 @@ weft_status copy_rows(const weft_rows *rows, weft_native stream)
 
 } // namespace
 
-const struct weft_backend_tensor sycl_tensor = {describe,      copy_strided, copy_rows,
-                                                tensor_gather, nullptr,      nullptr,
-                                                tensor_gemm,   nullptr,      nullptr};
+const struct weft_backend_tensor sycl_tensor = {describe_kernels, copy_strided, copy_rows,
+                                                tensor_gather,    nullptr,      nullptr,
+                                                tensor_gemm,      nullptr,      nullptr};

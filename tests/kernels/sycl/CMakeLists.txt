@@ -19,3 +19,24 @@ weft_add_command_test(loading test_loading.py BACKENDS sycl
 weft_add_test(sycl.halo-property.gpu-aware RANKS 2 LABELS sycl
   ENVIRONMENT ONEAPI_DEVICE_SELECTOR=opencl:cpu WEFT_GPU_AWARE_MPI=1 WEFT_RANKS_PER_NODE=1
   COMMAND $<TARGET_FILE:weft-conformance> sycl halo-property)
+
+# Fewer cases of the property tests. Seed 81 queues hundreds of oneMKL's host tasks. NumPy would load
+# the system's libstdc++ before weft could load the toolchain's.
+set(property ${WEFT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/contract/property.py)
+set(settings LABELS sycl ENVIRONMENT OPENBLAS_NUM_THREADS=1 LD_PRELOAD=${WEFT_SYCL_LIBSTDCXX})
+weft_add_test(sycl.contract-property.short ${settings}
+  COMMAND ${property} $<TARGET_FILE:weft> sycl 30 70)
+weft_add_test(sycl.contract-property.short-ranks RANKS 3 ${settings}
+  COMMAND ${property} $<TARGET_FILE:rank-driver> sycl 12 3000)
+
+# One run, where sycl.command.check makes many. It exits with 0 only if nothing is wrong or failed.
+weft_add_test(sycl.check LABELS sycl mpi
+  COMMAND $<TARGET_FILE:weft-tool> check --backend sycl --repeats 1)
+
+# What .ci/sycl builds.
+add_custom_target(sycl-tests)
+add_dependencies(sycl-tests weft-conformance weft-tool weft-judge rank-driver sycl-faults
+  example-heat example-sycl-halo)
+if(WEFT_NVTX_INCLUDE_DIR)
+  add_dependencies(sycl-tests test-profiler)
+endif()
