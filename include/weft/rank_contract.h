@@ -39,7 +39,7 @@ WEFT_API weft_status weft_rank_contraction_get_info(const weft_rank_contraction 
  *
  * The call waits for the blocks that it trades where a channel's would wait, or a tensor is in
  * pageable memory on a GPU; products still overlap them. If it refuses the arguments of some ranks
- * only, the others time out. It can be recorded where all of its paths can. */
+ * only, the others time out. It can be recorded if every rank's paths can. */
 WEFT_API weft_status weft_rank_contraction_enqueue(weft_rank_contraction *contraction,
                                                    weft_scalar alpha, const void *a, const void *b,
                                                    weft_scalar beta, const void *c, void *d,

@@ -46,6 +46,17 @@ static weft_status allocate(const weft_communicator *communicator, rank_plan *pl
     return weft_link_set_list(&plan->links, communicator, &plan->runner);
 }
 
+/* Pairs of ranks may have got different paths. A rank that replayed a run which another could not
+ * record would wait for it in vain, so all can record or none. */
+static weft_status agree_on_recording(weft_communicator *communicator, weft_runner *runner)
+{
+    bool host_packs = runner->packs_on_host && communicator->context->devices[0].is_gpu;
+    weft_status status = weft_control_agree_on(communicator, WEFT_SUCCESS,
+                                               runner->carrier.recordable && !host_packs, "this");
+    runner->carrier.recordable &= status == WEFT_SUCCESS;
+    return status == WEFT_ERROR_MISMATCH ? WEFT_SUCCESS : status;
+}
+
 /* Nothing is allocated on a device until all ranks are known to have made the same plan. */
 static weft_status set_up(weft_communicator *communicator, weft_status status,
                           const weft_request *request, rank_plan **plan)
@@ -56,8 +67,9 @@ static weft_status set_up(weft_communicator *communicator, weft_status status,
     WEFT_TRY(weft_control_agree_on(communicator, status, hash,
                                    "the equation, the tensors' layouts or the options"));
     WEFT_TRY(weft_control_agree(communicator, allocate(communicator, *plan)));
-    return weft_control_agree(
-        communicator, weft_link_set_connect(&(*plan)->links, communicator, &(*plan)->runner));
+    WEFT_TRY(weft_control_agree(
+        communicator, weft_link_set_connect(&(*plan)->links, communicator, &(*plan)->runner)));
+    return agree_on_recording(communicator, &(*plan)->runner);
 }
 
 /* `status` is that of making the request. */

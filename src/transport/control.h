@@ -12,11 +12,12 @@ weft_status weft_mpi_result(int code, const char *doing);
 weft_status weft_control_finish(weft_communicator *communicator, int code, MPI_Request *request);
 
 /* Trades `bytes` bytes with `peer`, and the status of what led up to it. Both ranks return the same
- * status: the lower rank's failure, or else the other's. The buffers may be NULL. */
+ * status: that of a failure, a cause before a timeout, then the lower rank's. The buffers may be
+ * NULL. */
 weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_status status,
                               const void *mine, void *theirs, size_t bytes);
 
-/* Collective. If `status` is a failure on any rank, every rank returns the lowest such rank's.
+/* Collective. If `status` is a failure on any rank, every rank returns one, chosen as above.
  * Otherwise it fails, naming `what`, unless all ranks pass the same hash. */
 weft_status weft_control_vote(weft_communicator *communicator, weft_status status, uint64_t hash,
                               const char *what);

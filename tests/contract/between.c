@@ -332,6 +332,24 @@ static void a_recorded_run_replays_on_new_data(void **state)
     assert_ok(status);
 }
 
+/* Rank 3 trades only with ranks 1 and 2, by a path that the host drives. Rank 0's own would do. */
+static void all_ranks_can_record_or_none(void **state)
+{
+    (void)state;
+    test_require(TEST_RECORDINGS);
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    weft_communicator_options options = WEFT_INIT(weft_communicator_options);
+    options.excluded_paths = rank == 3 ? ~((uint64_t)1 << WEFT_PATH_STAGED) : 0;
+    square made = square_open(rig_open_with(test_context(1), MPI_COMM_WORLD, &options));
+    weft_recording *recording = NULL;
+    assert_ok(weft_recording_begin(made.with.stream));
+    assert_fails(square_run(&made, made.with.stream), WEFT_ERROR_UNSUPPORTED, "can't be recorded");
+    assert_ok(weft_recording_end(made.with.stream, &recording));
+    weft_recording_destroy(recording);
+    square_close(&made);
+}
+
 CONFORMANCE_GROUP("rank-contract", GROUP_MPI,
                   cmocka_unit_test(different_descriptions_give_every_rank_the_same_error),
                   cmocka_unit_test(tensors_of_the_wrong_kind_are_refused),
@@ -341,4 +359,5 @@ CONFORMANCE_GROUP("rank-contract", GROUP_MPI,
                   cmocka_unit_test(the_scalars_do_not_change_what_is_traded),
                   cmocka_unit_test(blocks_travel_while_a_product_runs),
                   cmocka_unit_test(a_missing_rank_leaves_a_sticky_error),
-                  cmocka_unit_test(a_recorded_run_replays_on_new_data))
+                  cmocka_unit_test(a_recorded_run_replays_on_new_data),
+                  cmocka_unit_test(all_ranks_can_record_or_none))
