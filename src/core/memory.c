@@ -26,7 +26,8 @@ weft_status weft_memory_check_room(const weft_context *context, weft_memory_kind
                               : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     if (bytes > room)
         return WEFT_FAIL(WEFT_ERROR_MEMORY,
-                         "%" PRIu64 " bytes of %s memory are more than the %" PRIu64 " that there are",
+                         "%" PRIu64 " bytes of %s memory are more than the %" PRIu64
+                         " that there are",
                          bytes, on_device ? "device" : "host", room);
     return WEFT_SUCCESS;
 }

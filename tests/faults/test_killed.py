@@ -47,7 +47,9 @@ def wait_for(condition):
 
 def segment_modes(pid):
     files = Path(f"/proc/{pid}/fd").iterdir()
-    return [stat.S_IMODE(file.stat().st_mode) for file in files if "memfd:weft" in os.readlink(file)]
+    return [
+        stat.S_IMODE(file.stat().st_mode) for file in files if "memfd:weft" in os.readlink(file)
+    ]
 
 
 class KilledRank(unittest.TestCase):
@@ -61,7 +63,7 @@ class KilledRank(unittest.TestCase):
 
 
 class KilledJob(unittest.TestCase):
-    """The job has a /dev/shm and System V segments of its own, so all that is there is its doing."""
+    """The job has a /dev/shm and System V segments of its own, so all in them is its doing."""
 
     def interrupt(self, sent):
         job = [weft.PROGRAM, "pingpong", "--backend", weft.BACKEND, "--memory", "host"]
