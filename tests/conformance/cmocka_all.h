@@ -32,6 +32,7 @@ static inline void check_status(weft_status got, weft_status expected, const cha
     do {                                                                                           \
         print_message("skipped: %s\n", reason);                                                    \
         skip();                                                                                    \
+        abort(); /* not reached, as above */                                                       \
     } while (0)
 
 #endif
