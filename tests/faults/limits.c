@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Only rank 1 has the limit, and only while it connects. */
-static void connect_under(int resource, rlim_t limit)
+static void connect_under(unsigned resource, rlim_t limit)
 {
     rig rig = rig_open();
     for (sheet_plan plan = SHEET_CHANNELS; plan < SHEET_PLANS; plan++) {

@@ -21,9 +21,9 @@ typedef struct workload_form {
 /* What the application has before it makes a plan. Stream i is on device i modulo their number. */
 typedef struct workbench {
     workload_form form;
+    bool between_ranks;
     weft_context *context;
     weft_communicator *communicator; /* on device 0; the caller's, for workloads between ranks */
-    bool between_ranks;
     int rank, rank_count;
     weft_tensor *matrix; /* between ranks: the layout of an input, as a square matrix */
     int device_count, stream_count;
