@@ -57,12 +57,25 @@ void weft_alarm_destroy(weft_alarm *alarm)
     while (*place != alarm)
         place = &(*place)->next;
     *place = alarm->next;
+    if (alarm->orphaned) {
+        alarm->next = context->orphans;
+        context->orphans = alarm;
+    }
     pthread_mutex_unlock(&context->lock);
     pthread_mutex_unlock(&context->reporting);
     if (alarm->orphaned)
         return;
     weft_memory_free(context, alarm->word);
     free(alarm);
+}
+
+void weft_alarm_free_orphans(weft_context *context)
+{
+    while (context->orphans) {
+        weft_alarm *alarm = context->orphans;
+        context->orphans = alarm->next;
+        free(alarm);
+    }
 }
 
 uint32_t *weft_alarm_word(const weft_alarm *alarm)

@@ -54,6 +54,9 @@ WEFT_PRIVATE weft_status weft_alarm_peek(weft_alarm *alarm);
 WEFT_PRIVATE void weft_alarm_orphan(weft_alarm *alarm);
 WEFT_PRIVATE bool weft_alarm_is_orphaned(const weft_alarm *alarm);
 
+/* For destroying the context. */
+void weft_alarm_free_orphans(weft_context *context);
+
 /* For destroying a plan: waits for the stream that it holds, and lets go. After the timeout it
  * raises the alarm, which stops the plan's own waits; if the stream is busy even then, the plan is
  * orphaned. */

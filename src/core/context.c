@@ -1,5 +1,6 @@
 #include "core/context.h"
 
+#include "core/alarm.h"
 #include "core/environment.h"
 #include "core/loader.h"
 #include "core/memory.h"
@@ -86,6 +87,7 @@ void weft_context_destroy(weft_context *context)
 {
     if (!context)
         return;
+    weft_alarm_free_orphans(context);
     weft_memory_free_all(context);
     pthread_mutex_destroy(&context->lock);
     pthread_mutex_destroy(&context->reporting);

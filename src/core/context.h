@@ -20,7 +20,7 @@ struct weft_context {
     pthread_mutex_t lock; /* guards the fields below */
     struct weft_allocation *allocations;
     uint64_t allocations_made;
-    struct weft_alarm *alarms;
+    struct weft_alarm *alarms, *orphans;
 };
 
 struct weft_stream {
