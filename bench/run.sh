@@ -4,7 +4,8 @@
 # that fails. It starts and ends an MPS daemon of its own.
 #
 #   $MPIEXEC            the launcher of an MPI without GPU support, with its options
-#   $GPU_AWARE_MPIEXEC  that of a GPU-aware one; without it, the comparisons with that are left out
+#   $GPU_AWARE_MPIEXEC  that of a GPU-aware one with the same ABI, which must put its own library
+#                       first; without it, the comparisons with that are left out
 #   $NVSHMEM_HOME       without it, NVSHMEM is left out
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
