@@ -20,8 +20,6 @@ typedef struct workload_form {
 
 /* What the application has before it makes a plan. Stream i is on device i modulo their number. */
 typedef struct workbench {
-    workload_form form;
-    bool between_ranks;
     weft_context *context;
     weft_communicator *communicator; /* on device 0; the caller's, for workloads between ranks */
     int rank, rank_count;
@@ -34,8 +32,11 @@ typedef struct workbench {
     /* The workload's. */
     void *plans[2];
     weft_recording *recording;
-    bool is_recording, is_replaying;
     char callback_cause[256]; /* why a callback of its own failed, if one did */
+    bool is_recording, is_replaying;
+
+    bool between_ranks;
+    workload_form form;
 } workbench;
 
 typedef struct primitive {
