@@ -235,19 +235,22 @@ bool weft_alarm_is_orphaned(const weft_alarm *alarm)
     return alarm && alarm->orphaned;
 }
 
-/* One failed query must not make the peers give up on work that is going well. */
-static weft_status finish_or_ask_again(weft_stream **last)
+/* Work that is late is stopped before the second wait. One failed query must not make the peers
+ * give up on work that is going well. */
+static bool finishes(weft_alarm *alarm, weft_stream **last)
 {
     weft_status status = weft_stream_finish(last);
-    return status == WEFT_ERROR_TIMEOUT ? status : weft_stream_finish(last);
+    if (status == WEFT_ERROR_TIMEOUT)
+        weft_alarm_raise(alarm, status);
+    return status == WEFT_SUCCESS ||
+           weft_alarm_raise(alarm, weft_stream_finish(last)) == WEFT_SUCCESS;
 }
 
 void weft_alarm_finish_stream(weft_alarm *alarm, weft_stream **last)
 {
     if (!alarm)
         return;
-    if (!alarm->orphaned && weft_alarm_raise(alarm, finish_or_ask_again(last)) != WEFT_SUCCESS)
-        alarm->orphaned = weft_stream_finish(last) != WEFT_SUCCESS;
+    alarm->orphaned = alarm->orphaned || !finishes(alarm, last);
     weft_stream_forget(last);
     weft_alarm_check(alarm); /* tells the peers, if a kernel has raised it */
 }

@@ -52,6 +52,9 @@ static inline weft_status weft_backend_result(const weft_context *context, weft_
 
 WEFT_PRIVATE weft_status weft_context_check_device(const weft_context *context, int device);
 
+/* Fails if the back end has no recordings. */
+WEFT_PRIVATE weft_status weft_context_check_recording(const weft_context *context);
+
 /* A stream whose kernels start ahead of other streams' pending blocks. */
 WEFT_PRIVATE weft_status weft_stream_create_urgent(weft_context *context, int device,
                                                    weft_stream **stream);

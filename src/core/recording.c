@@ -8,12 +8,11 @@ struct weft_recording {
     void *handle;
 };
 
-static weft_status check_recordable(const weft_stream *stream)
+weft_status weft_context_check_recording(const weft_context *context)
 {
-    WEFT_REQUIRE(stream);
-    if (!stream->context->backend->recordings)
+    if (!context->backend->recordings)
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "the %s back end can't record",
-                         stream->context->backend->name);
+                         context->backend->name);
     return WEFT_SUCCESS;
 }
 
@@ -27,13 +26,15 @@ weft_status weft_stream_is_recording(const weft_stream *stream, bool *recording)
 
 weft_status weft_recording_begin(weft_stream *stream)
 {
-    WEFT_TRY(check_recordable(stream));
+    WEFT_REQUIRE(stream);
+    WEFT_TRY(weft_context_check_recording(stream->context));
     return WEFT_BACKEND(stream->context, recordings->begin(stream->native));
 }
 
 weft_status weft_recording_end(weft_stream *stream, weft_recording **recording)
 {
-    WEFT_TRY(check_recordable(stream));
+    WEFT_REQUIRE(stream);
+    WEFT_TRY(weft_context_check_recording(stream->context));
     weft_context *context = stream->context;
     void *handle = NULL;
     WEFT_TRY(WEFT_BACKEND(context, recordings->end(stream->native, &handle)));

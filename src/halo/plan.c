@@ -118,9 +118,8 @@ static weft_status acquire(weft_halo *halo, const wishes *wish)
         return WEFT_FAIL(status, "the ghosts can't fit: %s", weft_error_message());
     if (wish->recordable && !halo->on_device)
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "an exchange of host memory can't be recorded");
-    if (wish->recordable && !context->backend->recordings)
-        return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "the %s back end can't record",
-                         context->backend->name);
+    if (wish->recordable)
+        WEFT_TRY(weft_context_check_recording(context));
     WEFT_TRY(weft_alarm_create(context, device, "a halo exchange waited for rank", &halo->alarm));
     if (halo->on_device)
         WEFT_TRY(weft_stream_create_urgent(context, device, &halo->own_stream));

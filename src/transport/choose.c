@@ -30,6 +30,8 @@ static weft_status describe(weft_link *link)
         return WEFT_FAIL(WEFT_ERROR_INVALID,
                          "a message of %" PRIu64 " bytes is past the limit of 2^48",
                          request->bytes);
+    if (request->recordable)
+        WEFT_TRY(weft_context_check_recording(communicator->context));
     if (request->buffer)
         WEFT_TRY(weft_check_memory(communicator, request->buffer, request->bytes,
                                    request->on_device, &link->registered));

@@ -168,7 +168,8 @@ weft_status weft_link_route(const weft_link *link, weft_route *route);
 
 static inline bool weft_link_is_recordable(const weft_link *link)
 {
-    return link->port_has_data && !link->scheduled && link->worker == WEFT_WORKER_NONE;
+    return link->communicator->context->backend->recordings && link->port_has_data &&
+           !link->scheduled && link->worker == WEFT_WORKER_NONE;
 }
 
 /* ---- measure.c ---- */

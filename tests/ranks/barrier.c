@@ -52,18 +52,19 @@ static void nobody_passes_before_the_slowest_stream(void **state)
     rig_close(&rig);
 }
 
+/* Where it can't be, it is refused when it is created. */
 static void can_be_replayed_on_a_node(void **state)
 {
     (void)state;
-    test_require(TEST_RECORDINGS);
-    test_require(TEST_TRANSFER_KERNEL);
+    bool records = test_has(TEST_RECORDINGS);
     rig rig = rig_open();
     weft_rank_barrier_options options = WEFT_INIT(weft_rank_barrier_options);
     options.recordable = true;
     weft_rank_barrier *barrier = NULL;
     weft_status status = weft_rank_barrier_create(rig.communicator, &options, &barrier);
-    if (rig.info.node_rank_count < rig.count) {
-        assert_fails(status, WEFT_ERROR_UNSUPPORTED, "can't be recorded");
+    if (!records || !test_has(TEST_TRANSFER_KERNEL) || rig.info.node_rank_count < rig.count) {
+        assert_fails(status, WEFT_ERROR_UNSUPPORTED,
+                     records ? "can't be recorded" : "back end can't record");
         rig_close(&rig);
         return;
     }
@@ -97,7 +98,8 @@ static void nobody_passes_if_one_rank_never_comes(void **state)
     MPI_Barrier(MPI_COMM_WORLD);
     rig rig = rig_open_with(context, MPI_COMM_WORLD, NULL);
     weft_rank_barrier_options options = WEFT_INIT(weft_rank_barrier_options);
-    options.recordable = rig.info.node_rank_count == rig.count && test_has(TEST_TRANSFER_KERNEL);
+    options.recordable = rig.info.node_rank_count == rig.count && test_has(TEST_TRANSFER_KERNEL) &&
+                         test_has(TEST_RECORDINGS);
     weft_rank_barrier *barrier = NULL;
     assert_ok(weft_rank_barrier_create(rig.communicator, &options, &barrier));
     if (rig.rank) {
