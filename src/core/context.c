@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double DEFAULT_TIMEOUT = 300;
 
@@ -16,9 +17,11 @@ static weft_status resolve_timeout(double asked, double *timeout)
     if (asked == 0 && text) {
         char *end = NULL;
         asked = strtod(text, &end);
-        if (*end || !(asked > 0 || asked == WEFT_NO_TIMEOUT))
-            return WEFT_FAIL(WEFT_ERROR_INVALID,
-                             "WEFT_TIMEOUT is '%s': give seconds, or -1 for no timeout", text);
+        if (strcmp(text, "none") == 0)
+            asked = WEFT_NO_TIMEOUT;
+        else if (*end || !(asked > 0))
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "WEFT_TIMEOUT is '%s': give seconds, or none",
+                             text);
     }
     if (!(asked >= 0 || asked == WEFT_NO_TIMEOUT))
         return WEFT_FAIL(WEFT_ERROR_INVALID, "timeout is %g: give seconds, or WEFT_NO_TIMEOUT",

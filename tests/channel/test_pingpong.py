@@ -65,6 +65,11 @@ class Osu(unittest.TestCase):
         rows = weft.results("osu", "bw", "-m", "8:8", "-i", 2, "--method", "mpi", ranks=2)
         self.assertEqual([(row["method"], row["status"]) for row in rows], [("mpi", "ok")])
 
+    def test_mixed_memory_is_named_from_rank_0(self):
+        for places, memory in (("HD", "host-to-device"), ("DH", "device-to-host")):
+            (row,) = weft.results("osu", "bw", "-m", "8:8", "-i", 2, *places, ranks=2)
+            self.assertEqual(row["params"]["memory"], memory)
+
     def test_wrong_data_has_no_figure(self):
         options = ("-m", "8:8", "-i", 2, "--plant", "wrong")
         output = weft.run("osu", "latency", *options, ranks=2, expect=1).stdout

@@ -1,6 +1,8 @@
 #include "conformance/conformance.h"
 #include "kernels/table.h"
 
+#include <stdlib.h>
+
 static void one_gpu_can_be_several_devices(void **state)
 {
     (void)state;
@@ -22,6 +24,25 @@ static void one_gpu_can_be_several_devices(void **state)
     assert_fails(weft_context_get_device_info(context, 3, &info), WEFT_ERROR_INVALID,
                  "unknown device 3");
     weft_context_destroy(context);
+}
+
+static void the_environment_gives_seconds_or_none(void **state)
+{
+    (void)state;
+    char *before = getenv("WEFT_TIMEOUT");
+    before = before ? strdup(before) : NULL;
+    weft_context_options options = {.size = sizeof options, .backend = test_backend()};
+    weft_context *context = NULL;
+    setenv("WEFT_TIMEOUT", "-1", 1);
+    assert_fails(weft_context_create(&options, &context), WEFT_ERROR_INVALID, "seconds, or none");
+    setenv("WEFT_TIMEOUT", "none", 1);
+    assert_ok(weft_context_create(&options, &context));
+    weft_context_destroy(context);
+    if (before)
+        setenv("WEFT_TIMEOUT", before, 1);
+    else
+        unsetenv("WEFT_TIMEOUT");
+    free(before);
 }
 
 static void refuses_bad_options(void **state)
@@ -65,5 +86,6 @@ static void takes_structs_of_other_releases(void **state)
 }
 
 CONFORMANCE_GROUP("core", GROUP_LOCAL, cmocka_unit_test(one_gpu_can_be_several_devices),
+                  cmocka_unit_test(the_environment_gives_seconds_or_none),
                   cmocka_unit_test(refuses_bad_options),
                   cmocka_unit_test(takes_structs_of_other_releases))

@@ -36,11 +36,13 @@ class Field(unittest.TestCase):
 
     def test_dump_equals_numpy_padding(self):
         cells = np.arange(35).reshape(7, 5) + 1
-        for array in (np.asfortranarray(cells.astype(">i2")), cells.astype("c16")):
+        arrays = {"i16": np.asfortranarray(cells.astype(">i2")), "c128": cells.astype("c16")}
+        for dtype, array in arrays.items():
             np.save(self.folder / "field.npy", array)
             files = ("--input", self.folder / "field.npy", "--dump", self.folder / "out")
             shape = ("--mpi", "2x2", "--width", "2,1", "--periodic", "1,0", "--corners")
-            weft.run("halo", *files, *shape, "--fill", -3, *QUICK, ranks=4)
+            row, *_ = weft.results("halo", *files, *shape, "--fill", -3, *QUICK, ranks=4)
+            self.assertEqual(row["params"]["dtype"], dtype)
             padded = np.pad(array, ((2, 2), (0, 0)), mode="wrap")
             padded = np.pad(padded, ((0, 0), (1, 1)), constant_values=-3)
             for rank in range(4):

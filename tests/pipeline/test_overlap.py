@@ -62,9 +62,9 @@ class Overlap(unittest.TestCase):
             self.assertEqual(row["chunks"], row["params"]["bytes"] // row["params"]["chunk"])
 
     def test_device_memory_is_the_same_at_ten_times_the_size(self):
-        small, large = overlap("--bytes", "1M,10M", "--method", "auto", "--budget", "256K")
-        self.assertEqual(small["device_bytes"], large["device_bytes"])
-        self.assertLessEqual(large["device_bytes"], 256 << 10)
+        small, large = overlap("--bytes", "1M,10M", "--method", "auto", "--workspace", "256K")
+        self.assertEqual(small["workspace_bytes"], large["workspace_bytes"])
+        self.assertLessEqual(large["workspace_bytes"], 256 << 10)
 
     def test_planted_faults_are_found(self):
         for fault in ("wrong", "nan", "cancel"):
@@ -107,9 +107,9 @@ class Overlap(unittest.TestCase):
             (["--compute-iters", "0:9999"], "at most 256 values"),
             (["--host-memory", "managed"], "managed"),
             (["--chunk", "4"], "more than 1048576 chunks"),
-            (["--budget", "512", "--bytes", "512M"], "more than 1048576 chunks"),
+            (["--workspace", "512", "--bytes", "512M"], "more than 1048576 chunks"),
             (["--depth", "1"], "--depth"),
-            (["--budget", "1M", "--chunk", "4M"], "budget"),
+            (["--workspace", "1M", "--chunk", "4M"], "--workspace"),
             (["--trace", "/no/such/folder/trace.json"], "/no/such/folder"),
         ):
             self.assertIn(cause, refusal("overlap", *arguments))

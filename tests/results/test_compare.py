@@ -22,7 +22,7 @@ class Compare(InFolder):
     def verdicts(self, old, new, *options, expect):
         printed = self.compare(old, new, *options, "--format", "json", expect=expect).stdout
         comparison = json.loads(printed)
-        self.assertEqual(comparison["passed"], expect == 0)
+        self.assertEqual((comparison["schema"], comparison["passed"]), (1, expect == 0))
         return [each["verdict"] for each in comparison["comparisons"]]
 
     def test_each_verdict(self):

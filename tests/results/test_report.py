@@ -115,7 +115,7 @@ class Page(InFolder):
                 device=device,
                 numa_node=node,
             )
-            | {"link_bytes_per_second": 63e9}
+            | {"rated_bytes_per_second": 63e9}
             for node in [1, 0]
             for device in [0, 1]
         ]

@@ -25,8 +25,8 @@ typedef struct copies {
     bool waits_for_each; /* latency, rather than bandwidth */
     leg legs[MOST_BANDWIDTH_DEVICES];
     int leg_count;
-    const char *obstacle;         /* why no method can run, or NULL */
-    double link_bytes_per_second; /* what the legs' link is rated for, or 0 */
+    const char *obstacle;          /* why no method can run, or NULL */
+    double rated_bytes_per_second; /* what the legs' link is rated for, or 0 */
 } copies;
 
 static inline const char *pci_address_of(const session *session, int device)

@@ -205,10 +205,10 @@ static weft_status check(void *instance, verdict *verdict)
 /* A copy that beats the PCIe link went another way. */
 static void describe(void *instance, json_t *row)
 {
-    double link = ((const copier *)instance)->copies->link_bytes_per_second;
+    double link = ((const copier *)instance)->copies->rated_bytes_per_second;
     double rate = row_number(row, "bytes_per_second");
     if (rate > 0 && rate <= link) {
-        json_object_set_new(row, "link_bytes_per_second", json_real(link));
+        json_object_set_new(row, "rated_bytes_per_second", json_real(link));
         json_object_set_new(row, "share_of_limit", json_real(rate / link));
     }
 }

@@ -77,7 +77,7 @@ static weft_status measure_spot(const series *series, spot at, const char *obsta
     direction_lay_legs(series->direction, at.device, at.peer, &copies);
     TRY(check_room(&copies));
     if (at.numa_node != NOWHERE && !series->waits_for_each)
-        copies.link_bytes_per_second = copies.leg_count * rated_capacity(series, at.device);
+        copies.rated_bytes_per_second = copies.leg_count * rated_capacity(series, at.device);
     bool uses_host = series->direction->far == FAR_HOST;
     return measure(series->session,
                    &(workload){.params = make_params(series, at),

@@ -138,15 +138,22 @@ static json_t *join(const uint64_t values[], int count, char separator)
     return json_string(text);
 }
 
+/* As `weft contract --dtype` spells them. */
+static json_t *name_type(const npy_array *array)
+{
+    return array->kind == 'b' ? json_string("bool")
+                              : json_sprintf("%c%zu", array->kind, 8 * array->element_bytes);
+}
+
 static json_t *make_params(const field *field)
 {
     int axes = field->ranks.grid.axes;
     uint64_t periodic[AXES];
     for (int axis = 0; axis < axes; axis++)
         periodic[axis] = field->ranks.grid.periodic[axis];
-    return json_pack("{so so so sb ss ss ss}", "grid", join(field->global.shape, axes, 'x'),
+    return json_pack("{so so so sb so ss ss}", "grid", join(field->global.shape, axes, 'x'),
                      "width", join(field->width, axes, ','), "periodic", join(periodic, axes, ','),
-                     "corners", field->corners, "dtype", npy_type_name(&field->global), "memory",
+                     "corners", field->corners, "dtype", name_type(&field->global), "memory",
                      traffic_memory_name(field->traffic), "mpi", field->ranks.name);
 }
 

@@ -41,7 +41,9 @@ typedef struct method_calls {
 } method_calls;
 
 typedef struct workload {
-    json_t *params; /* json_pack("{sI}", "bytes", (json_int_t)bytes); measure() releases it */
+    /* json_pack("{sI}", "bytes", (json_int_t)bytes); measure() releases it. Leave a new key out
+     * while its option has the default, or the rows no longer match those of earlier releases. */
+    json_t *params;
     const method_calls *calls;
     void *shared; /* handed to `open` */
     /* NULL for one process. Else the ranks that call measure(). A sample is the slowest rank's, and

@@ -16,7 +16,7 @@ enum {
     KEY_CHUNK,
     KEY_DEPTH,
     KEY_THREADS,
-    KEY_BUDGET,
+    KEY_WORKSPACE,
     KEY_TRACE
 };
 
@@ -77,7 +77,7 @@ static weft_status parse(void *given, int key, const char *text)
         return parse_int(text, 2, WEFT_PIPELINE_MAX_DEPTH, &settings->tuning.depth);
     case KEY_THREADS:
         return parse_int(text, 1, WEFT_PIPELINE_MAX_THREADS, &settings->tuning.threads);
-    case KEY_BUDGET:
+    case KEY_WORKSPACE:
         return parse_size(text, 1, MAX_BYTES, &settings->tuning.workspace_limit_bytes);
     case KEY_TRACE:
         settings->trace_path = text;
@@ -109,7 +109,7 @@ static json_t *params_of(const overlap_case *given)
     } overrides[] = {{"chunk", (json_int_t)tuning->chunk_elements * (json_int_t)sizeof(float)},
                      {"depth", tuning->depth},
                      {"threads", tuning->threads},
-                     {"budget", (json_int_t)tuning->workspace_limit_bytes}};
+                     {"workspace", (json_int_t)tuning->workspace_limit_bytes}};
     for (size_t i = 0; i < sizeof overrides / sizeof *overrides; i++)
         if (overrides[i].value)
             json_object_set_new(params, overrides[i].key, json_integer(overrides[i].value));
@@ -192,8 +192,8 @@ static weft_status check_fit(const session *session, const overlap_settings *set
     return WEFT_SUCCESS;
 }
 
-/* A budget that the chunks don't fit is bad usage, and not a method's failure. */
-static weft_status check_budget(session *session, const overlap_settings *settings)
+/* A workspace that the chunks don't fit is bad usage, and not a method's failure. */
+static weft_status check_workspace(session *session, const overlap_settings *settings)
 {
     for (int i = 0; settings->tuning.workspace_limit_bytes && i < settings->chunks.count; i++) {
         overlap_case given = {.session = session, .tuning = settings->tuning};
@@ -205,8 +205,8 @@ static weft_status check_budget(session *session, const overlap_settings *settin
             status = weft_pipeline_get_info(probe.pipeline, &info);
         weft_pipeline_destroy(probe.pipeline);
         if (status == WEFT_ERROR_INVALID)
-            return FAIL_USAGE("--budget: %s", weft_error_message());
-        TRY(check_chunk(&settings->bytes, "--budget", info.max_chunk_elements * sizeof(float)));
+            return FAIL_USAGE("--workspace: %s", weft_error_message());
+        TRY(check_chunk(&settings->bytes, "--workspace", info.max_chunk_elements * sizeof(float)));
     }
     return WEFT_SUCCESS;
 }
@@ -217,7 +217,7 @@ static weft_status run(session *session, const void *given)
     const char *output = session->options.output;
     if (output && settings->trace_path && strcmp(output, settings->trace_path) == 0)
         return FAIL_USAGE("--trace and --output both name '%s'", output);
-    TRY(check_budget(session, settings));
+    TRY(check_workspace(session, settings));
     TRY(check_fit(session, settings));
     trace timeline = {0};
     weft_status status = measure_sizes(session, settings, settings->trace_path ? &timeline : NULL);
@@ -240,7 +240,7 @@ static const struct argp_option OPTIONS[] = {
     {"chunk", KEY_CHUNK, "SIZES", 0, "For auto: the size of a chunk (default: chosen)", 0},
     {"depth", KEY_DEPTH, "N", 0, "For auto: chunks under way on each device (default: chosen)", 0},
     {"threads", KEY_THREADS, "N", 0, "For auto: threads that copy pageable memory", 0},
-    {"budget", KEY_BUDGET, "SIZE", 0, "For auto: the most memory to take on each device", 0},
+    {"workspace", KEY_WORKSPACE, "SIZE", 0, "For auto: the most memory to take on each device", 0},
     {"trace", KEY_TRACE, "FILE", 0, "Write a timeline of each method, for ui.perfetto.dev", 0},
     {0}};
 
@@ -249,7 +249,7 @@ static const column COLUMNS[] = {{"size", "params.bytes", COLUMN_BYTES, 0},
                                  {"streams", "params.streams", COLUMN_INTEGER, 0},
                                  {"method", "method", COLUMN_TEXT, 0},
                                  {"chunk", "chunk_bytes", COLUMN_BYTES, 0},
-                                 {"ring", "device_bytes", COLUMN_BYTES, 0},
+                                 {"ring", "workspace_bytes", COLUMN_BYTES, 0},
                                  {"threads", "threads", COLUMN_INTEGER, 0},
                                  {"time (ms)", "seconds.median", COLUMN_NUMBER, 1e3},
                                  {"GB/s", "bytes_per_second", COLUMN_NUMBER, 1e-9},

@@ -50,7 +50,7 @@ void library_describe(const overlap_runner *runner, json_t *row)
     set_count(row, "chunks", info.chunks);
     set_count(row, "chunk_bytes", info.chunk_elements * sizeof(float));
     set_count(row, "depth", (uint64_t)info.depth);
-    set_count(row, "device_bytes", info.workspace_bytes);
+    set_count(row, "workspace_bytes", info.workspace_bytes);
     if (info.staged)
         set_count(row, "threads", (uint64_t)info.threads);
 }

@@ -25,9 +25,17 @@ weft_status pair_run(session *session, bool blocking, const void *settings, pair
     return status;
 }
 
+/* Mixed memory is named from the first rank's to the second's. */
+static const char *name_memory(const pair *pair)
+{
+    if (!pair->is_mixed)
+        return traffic_memory_name(&pair->traffic);
+    return pair->traffic.on_device == (pair->side == 0) ? "device-to-host" : "host-to-device";
+}
+
 static json_t *make_params(const pair *pair)
 {
-    const char *memory = pair->is_mixed ? "mixed" : traffic_memory_name(&pair->traffic);
+    const char *memory = name_memory(pair);
     json_t *params = json_pack("{sI ss ss sb}", "bytes", (json_int_t)pair->bytes, "memory", memory,
                                "mode", MODE_NAMES[pair->mode], "increment", pair->increment);
     if (pair->mode != MODE_LATENCY)

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { COMPARISON_SCHEMA = 1 };
+
 /* So that a change of exactly the tolerance is within it. */
 static const double ROUNDING = 1e-9;
 
@@ -180,9 +182,9 @@ json_t *comparison_make(const json_t *old, const json_t *new, comparison_rules r
     bool fails = error || fallback;
     for (size_t i = 0; i < json_array_size(rows); i++)
         fails = fails || json_is_true(row_field(json_array_get(rows, i), "fails"));
-    return json_pack("{sb sf sI so so ss* ss* so so}", "passed", !fails && pairs > 0, "tolerance",
-                     rules.tolerance, "matched", (json_int_t)pairs, "old_machine",
-                     describe_machine(old), "new_machine", describe_machine(new), "error", error,
-                     "fallback", fallback, "new_findings", list_new_findings(old, new),
-                     "comparisons", rows);
+    return json_pack("{si ss sb sf sI so so ss* ss* so so}", "schema", COMPARISON_SCHEMA, "version",
+                     weft_version(), "passed", !fails && pairs > 0, "tolerance", rules.tolerance,
+                     "matched", (json_int_t)pairs, "old_machine", describe_machine(old),
+                     "new_machine", describe_machine(new), "error", error, "fallback", fallback,
+                     "new_findings", list_new_findings(old, new), "comparisons", rows);
 }

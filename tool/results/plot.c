@@ -50,7 +50,7 @@ double plot_limit(const plot *plot)
         if (value > 0 && (limit == 0 || (value > limit) == plot->shown->is_rate))
             limit = value;
         if (plot->shown == &BANDWIDTH)
-            rating = fmax(rating, row_number(row, "link_bytes_per_second"));
+            rating = fmax(rating, row_number(row, "rated_bytes_per_second"));
     }
     return limit > 0 ? limit : rating;
 }
