@@ -87,7 +87,7 @@ static void release(weft_communicator *communicator)
     free(communicator->peers);
     if (communicator->broken.status != WEFT_SUCCESS)
         return;
-    if (!is_littered(communicator))
+    if (!communicator->littered)
         MPI_Comm_free(&communicator->comm);
     free(communicator->gathered);
     free(communicator);
@@ -146,6 +146,8 @@ void weft_communicator_destroy(weft_communicator *communicator)
         return;
     /* Once all ranks are here, none has this one's memory open. */
     weft_control_agree(communicator, WEFT_SUCCESS);
+    /* MPI_Comm_free is collective, so all ranks call it or none. */
+    communicator->littered = weft_control_any(communicator, is_littered(communicator));
     release(communicator);
 }
 

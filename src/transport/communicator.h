@@ -69,6 +69,22 @@ static inline bool weft_communicator_on_node(const weft_communicator *communicat
     return communicator->peers[rank].on_node;
 }
 
+/* Any call of MPI may advance a transfer of device memory, in the thread's current device. These
+ * make that the rank's, and then the one that it was. */
+static inline weft_status weft_communicator_enter_device(const weft_communicator *communicator,
+                                                         int *previous)
+{
+    const weft_context *context = communicator->context;
+    int ordinal = context->devices[communicator->info.device].ordinal;
+    return WEFT_BACKEND(context, devices->select(ordinal, previous));
+}
+
+static inline weft_status weft_communicator_leave_device(const weft_communicator *communicator,
+                                                         int previous)
+{
+    return WEFT_BACKEND(communicator->context, devices->select(previous, &(int){0}));
+}
+
 /* Whether MPI says that it takes the back end's device memory, and how that is known. */
 bool weft_detect_gpu_aware_mpi(const weft_backend *backend, char *evidence, size_t evidence_bytes);
 

@@ -155,20 +155,32 @@ static void merge(tally *ours, const tally *theirs)
 }
 
 /* Not one of MPI's reductions, which could not say what rank it is waiting for. */
-weft_status weft_control_vote(weft_communicator *communicator, weft_status status, uint64_t hash,
-                              const char *what)
+static weft_status count_votes(weft_communicator *communicator, tally *ours)
 {
     int64_t rank = communicator->info.rank;
     int64_t count = communicator->info.rank_count;
-    tally ours = {.rank = (int)rank, .least_hash = hash, .greatest_hash = hash};
-    weft_failure_keep(&ours.failure, status);
     for (int64_t distance = 1; distance < count; distance *= 2) {
         tally theirs;
         trade how = {(int)((rank + distance) % count), (int)((rank + count - distance) % count),
-                     WEFT_VOTE_TAG, sizeof ours, 1};
-        WEFT_TRY(trade_mail(communicator, how, &ours, &theirs));
-        merge(&ours, &theirs);
+                     WEFT_VOTE_TAG, sizeof *ours, 1};
+        WEFT_TRY(trade_mail(communicator, how, ours, &theirs));
+        merge(ours, &theirs);
     }
+    return WEFT_SUCCESS;
+}
+
+bool weft_control_any(weft_communicator *communicator, bool flag)
+{
+    tally ours = {.rank = communicator->info.rank, .least_hash = flag, .greatest_hash = flag};
+    return count_votes(communicator, &ours) != WEFT_SUCCESS || ours.greatest_hash;
+}
+
+weft_status weft_control_vote(weft_communicator *communicator, weft_status status, uint64_t hash,
+                              const char *what)
+{
+    tally ours = {.rank = communicator->info.rank, .least_hash = hash, .greatest_hash = hash};
+    weft_failure_keep(&ours.failure, status);
+    WEFT_TRY(count_votes(communicator, &ours));
     if (ours.failure.status != WEFT_SUCCESS)
         return WEFT_FAIL(ours.failure.status, "%s (on rank %d)", ours.failure.message, ours.rank);
     if (ours.least_hash != ours.greatest_hash)

@@ -17,6 +17,9 @@ weft_status weft_control_finish(weft_communicator *communicator, int code, MPI_R
 weft_status weft_control_swap(weft_communicator *communicator, int peer, weft_status status,
                               const void *mine, void *theirs, size_t bytes);
 
+/* Collective: whether any rank sets `flag`, or does not answer. */
+bool weft_control_any(weft_communicator *communicator, bool flag);
+
 /* Collective. If `status` is a failure on any rank, every rank returns one, chosen as above.
  * Otherwise it fails, naming `what`, unless all ranks pass the same hash. */
 weft_status weft_control_vote(weft_communicator *communicator, weft_status status, uint64_t hash,

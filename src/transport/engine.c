@@ -49,11 +49,8 @@ static void *work(void *argument)
 {
     weft_engine *engine = argument;
     const weft_communicator *communicator = engine->communicator;
-    weft_context *context = communicator->context;
-    /* A GPU-aware MPI needs the device to be current. No stream waits for this thread yet. */
-    int previous = 0;
-    context->backend->devices->select(context->devices[communicator->info.device].ordinal,
-                                      &previous);
+    /* Now, as no stream waits for this thread yet. */
+    weft_communicator_enter_device(communicator, &(int){0});
 
     weft_driver driver = {.calls_mpi = communicator->info.mpi_in_background};
     weft_wait wait = {.timeout = (double)INFINITY};

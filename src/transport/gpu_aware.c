@@ -44,12 +44,22 @@ static bool ucx_lacks(const char *module)
     return access(path, F_OK) != 0;
 }
 
+/* Open MPI 4 answers for its build, even where its CUDA support is turned off. */
+static bool is_turned_off(const mpi_query *query)
+{
+    const bool *turned_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+    return !strcmp(query->platform, "cuda") && turned_on && !*turned_on;
+}
+
 static bool judge(const mpi_query *query, int answer, char *evidence, size_t evidence_bytes)
 {
-    bool is_let_down = answer && ucx_lacks(query->ucx_module);
-    snprintf(evidence, evidence_bytes, "%s() returned %d%s%s", query->function, answer,
-             is_let_down ? ", but UCX has no " : "", is_let_down ? query->ucx_module : "");
-    return answer && !is_let_down;
+    char objection[64] = "";
+    if (answer && is_turned_off(query))
+        snprintf(objection, sizeof objection, ", but opal_cuda_support is off");
+    else if (answer && ucx_lacks(query->ucx_module))
+        snprintf(objection, sizeof objection, ", but UCX has no %s", query->ucx_module);
+    snprintf(evidence, evidence_bytes, "%s() returned %d%s", query->function, answer, objection);
+    return answer && !*objection;
 }
 
 static bool is_cray_mpich(void)

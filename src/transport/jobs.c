@@ -119,12 +119,10 @@ static void watch_deadline(weft_link *link)
 /* A GPU-aware MPI works in the calling thread's current device. */
 static weft_status pump_on_device(weft_link *link)
 {
-    weft_context *context = link->communicator->context;
-    int ordinal = context->devices[link->communicator->info.device].ordinal;
     int previous = 0;
-    WEFT_TRY(WEFT_BACKEND(context, devices->select(ordinal, &previous)));
+    WEFT_TRY(weft_communicator_enter_device(link->communicator, &previous));
     weft_status status = weft_pump_advance(link);
-    WEFT_TRY(WEFT_BACKEND(context, devices->select(previous, &ordinal)));
+    WEFT_TRY(weft_communicator_leave_device(link->communicator, previous));
     return status;
 }
 

@@ -189,11 +189,30 @@ static weft_status drive(const group *some, bool once, bool *done)
     }
 }
 
+static bool gives_mpi_device_memory(const group *some)
+{
+    bool any = false;
+    for (size_t i = 0; i < some->count; i++)
+        any |= some->links[i]->mpi_uses_gpu;
+    return any;
+}
+
+static weft_status drive_on_device(const group *some, bool once, bool *done)
+{
+    if (!gives_mpi_device_memory(some))
+        return drive(some, once, done);
+    int previous = 0;
+    WEFT_TRY(weft_communicator_enter_device(some->links[0]->communicator, &previous));
+    weft_status status = drive(some, once, done);
+    WEFT_TRY(weft_communicator_leave_device(some->links[0]->communicator, previous));
+    return status;
+}
+
 static weft_status complete(const group *some, bool once, bool *done)
 {
     weft_engine *engine = engine_of(some);
     engine->waiters++;
-    weft_status status = raise_alarms(some, drive(some, once, done));
+    weft_status status = raise_alarms(some, drive_on_device(some, once, done));
     engine->waiters--;
     /* One link's failure makes the others time out, so it comes first. */
     for (size_t i = 0; i < some->count; i++) {
@@ -255,9 +274,7 @@ weft_status weft_links_run(size_t count, weft_link *const links[], void *const b
 {
     if (!stream && count == 1 && weft_link_try_now(links[0], buffers[0]))
         return weft_alarm_check(links[0]->request.alarm);
-    bool mpi_uses_gpu = false;
-    for (size_t i = 0; i < count; i++)
-        mpi_uses_gpu |= links[i]->mpi_uses_gpu;
+    bool mpi_uses_gpu = gives_mpi_device_memory(&(group){count, links, buffers});
 
     weft_link *sorted[WEFT_MAX_LINKS];
     void *sorted_buffers[WEFT_MAX_LINKS];

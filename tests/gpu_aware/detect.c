@@ -7,6 +7,7 @@
 static int takes_rocm, takes_cuda;
 static char evidence[256];
 
+WEFT_API bool opal_cuda_support = true;
 WEFT_API int MPIX_Query_rocm_support(void);
 WEFT_API int MPIX_Query_cuda_support(void);
 
@@ -57,9 +58,21 @@ static void a_ucx_without_the_module_overrules_mpi(void **state)
     dlclose(ucx);
 }
 
+static void support_that_is_turned_off_does_not_count(void **state)
+{
+    (void)state;
+    takes_rocm = takes_cuda = 1;
+    opal_cuda_support = false;
+    assert_true(is_aware_for_hip_on("hip"));
+    assert_false(is_aware_for_hip_on("cuda"));
+    assert_non_null(strstr(evidence, "opal_cuda_support is off"));
+    opal_cuda_support = true;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_platform_decides_what_is_asked),
+                                       cmocka_unit_test(support_that_is_turned_off_does_not_count),
                                        cmocka_unit_test(a_ucx_without_the_module_overrules_mpi)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -178,12 +178,14 @@ static weft_status wait_for(int count, MPI_Request *requests, double seconds)
 weft_status ranks_wait(int count, MPI_Request *requests)
 {
     weft_status status = wait_for(count, requests, timeout);
-    for (int i = 0; status == WEFT_ERROR_TIMEOUT && i < count; i++) {
-        if (requests[i] == MPI_REQUEST_NULL)
-            continue;
-        MPI_Cancel(&requests[i]);
-        MPI_Request_free(&requests[i]);
-    }
+    if (status != WEFT_ERROR_TIMEOUT)
+        return status;
+    for (int i = 0; i < count; i++)
+        if (requests[i] != MPI_REQUEST_NULL)
+            MPI_Cancel(&requests[i]);
+    /* A request that MPI can't take back would go on using the buffer of the next method. */
+    if (wait_for(count, requests, timeout) != WEFT_SUCCESS)
+        abandon(failure_message(status));
     return status;
 }
 
@@ -203,6 +205,15 @@ void ranks_maximum(MPI_Comm ranks, double *values, int count)
     MPI_Request request = MPI_REQUEST_NULL;
     if (started)
         complete(MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, ranks, &request),
+                 &request);
+}
+
+void ranks_reduce(void *data, int count, MPI_Datatype type, MPI_Op operation)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (started)
+        complete(MPI_Ireduce(place.rank ? data : MPI_IN_PLACE, place.rank ? NULL : data, count,
+                             type, operation, 0, MPI_COMM_WORLD, &request),
                  &request);
 }
 

@@ -18,7 +18,8 @@ bool ranks_started(void);
 /* Turns what an MPI call returned into a status: TRY(ranks_result(MPI_Isend(...))). */
 weft_status ranks_result(int code);
 
-/* MPI_Waitall, as quick, that gives up after --timeout and then abandons the requests. */
+/* MPI_Waitall, as quick, that gives up after --timeout and cancels the requests. If MPI can't,
+ * it ends the command with status 3. */
 weft_status ranks_wait(int count, MPI_Request *requests);
 
 /* Collective. If `status` is a failure on any rank, all return the status and the message of the
@@ -50,6 +51,8 @@ rank_place ranks_place(void);
 /* These are collective, have the deadline of ranks_agree, and do nothing without MPI. */
 void ranks_maximum(MPI_Comm ranks, double *values, int count);
 void ranks_broadcast(MPI_Comm ranks, int root, void *data, int bytes);
+/* In place, on the world's rank 0. */
+void ranks_reduce(void *data, int count, MPI_Datatype type, MPI_Op operation);
 /* `all` is used on the world's rank 0 only. Without MPI, copies. */
 void ranks_gather(const void *own, int bytes, void *all);
 /* The lowest rank on which `flag` is set, or -1. */

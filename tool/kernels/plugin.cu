@@ -61,8 +61,8 @@ static void attach(failure_reporter *report)
 
 static weft_status preload(int ordinal)
 {
-    device_scope entered(ordinal);
-    gpu_error error = entered.error;
+    /* The device stays current, as a GPU-aware MPI needs for the hand-written methods. */
+    gpu_error error = GPU(SetDevice)(ordinal);
     GPU(FuncAttributes) attributes;
     for (const preloaded_kernel *kernel = preloaded_kernels; kernel && error == GPU(Success);
          kernel = kernel->next)
