@@ -18,9 +18,8 @@ cpu() {
 
 gpu() {
     for type in f32 f64; do
-        set -- contract --devices 0 --extent i=8192,j=8192,k=8192 --dtype "$type"
-        "$weft" "$@" --method blas
-        mpiexec -n 4 "$weft" "$@" --method native --block i=512,j=512,k=512
+        mpiexec -n 4 "$weft" contract --devices 0 --method blas,native --dtype "$type" \
+            --extent i=8192,j=8192,k=8192 --block i=512,j=512,k=512
     done
 }
 

@@ -1,5 +1,6 @@
 """`weft contract` under a launcher, and its plans for more ranks than a test could start."""
 
+import os
 import sys
 import tempfile
 import unittest
@@ -9,7 +10,10 @@ import numpy as np
 import weft_command as weft
 
 NATIVE = ("--method", "native", "--repeats", 1)
-PROJECTED = ("--extent", "i=300,j=310,k=320", "--block", "i=32,j=7,k=50", *NATIVE)
+RAGGED = ("--extent", "i=300,j=310,k=320", "--block", "i=32,j=7,k=50")
+PROJECTED = (*RAGGED, *NATIVE)
+GEMM_FIRST = ("--method", "blas,native", "--repeats", 3)
+needs_blas = unittest.skipUnless(weft.BACKEND in ("cpu", "cuda"), "there may be no BLAS")
 
 # Runs a command, and prints the most memory that it had resident, in KiB.
 MEASURE = """import resource, subprocess, sys
@@ -55,6 +59,47 @@ class Runs(unittest.TestCase):
         weft.run("contract", *words, ranks=3)
         expected = np.einsum("xik,kxj->jxi", a, b) + (1 - 1j) * c
         np.testing.assert_allclose(np.load(self.out), expected, rtol=1e-12, atol=1e-12)
+
+    @needs_blas
+    def test_a_gemm_on_rank_0_takes_turns_with_the_ranks(self):
+        words = (*RAGGED, *GEMM_FIRST, "--beta", 2, "--devices", "0,0")
+        gemm, native = weft.results("contract", *words, ranks=3)
+        for row in (gemm, native):
+            self.assertEqual((row["status"], row["seconds"]["samples"]), ("ok", 3))
+            self.assertTrue(0 < row["error"] < 1e-6, row)
+        self.assertEqual((native["baseline"], native["params"]), ("blas", gemm["params"]))
+        rows = weft.results("contract", *words, "--plant", "wrong", ranks=3, expect=1)
+        self.assertEqual([row["status"] for row in rows], ["wrong", "wrong"])
+
+    def test_the_gemm_runs_only_if_named(self):
+        native, gemm = weft.results("contract", *RAGGED, "--dtype", "f64", "--repeats", 1, ranks=2)
+        self.assertEqual((native["status"], gemm["status"]), ("ok", "skipped"))
+        self.assertIn("whole tensors", gemm["reason"])
+
+    @needs_blas
+    def test_the_first_method_that_runs_is_written(self):
+        a, b, c = (self.rng.normal(size=sizes) for sizes in ((3, 9, 5), (5, 3, 7), (7, 3, 9)))
+        words = (*self.save(a=a, b=b, c=c), "--beta", 2, "--out", self.out, "--repeats", 1)
+        for equation, methods, statuses in (
+            ("xik,kxj->jxi", "blas,native", ["ok", "ok"]),
+            ("xik,kxj->jxi", "native,blas", ["ok", "ok"]),
+            ("xik,lxj->jxi", "blas,native", ["skipped", "ok"]),
+        ):
+            rows = weft.results("contract", equation, *words, "--method", methods, ranks=2)
+            self.assertEqual([row["status"] for row in rows], statuses)
+            expected = np.einsum(equation, a, b) + 2 * c
+            np.testing.assert_allclose(np.load(self.out), expected, rtol=1e-12, atol=1e-12)
+            self.out.unlink()
+
+    @unittest.skipUnless(weft.BACKEND == "cpu", "a GPU commits the memory that this never touches")
+    def test_a_gemm_that_does_not_fit_is_skipped(self):
+        """The parts of D take 0.6 of the memory, and a whole one would take as much again."""
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+        side = int((0.3 * memory / 4) ** 0.5)
+        words = ("--extent", f"i={side},j={side},k=1", "--method", "blas")
+        (row,) = weft.results("contract", *words, ranks=2)
+        self.assertEqual(row["status"], "skipped")
+        self.assertIn("do not fit", row["reason"])
 
     def test_bad_input_is_refused_once(self):
         files = self.save(a=np.ones((2, 3)), b=np.ones((4, 2)))

@@ -76,6 +76,7 @@ static void lay_out_part(const shape *of, int which, array *made)
         made->piece_elements *= cycles * made->blocks[mode];
         owners *= made->spread[mode];
     }
+    made->lies_as_placed = true;
     made->rank = of->rank;
     made->rank_count = of->rank_count;
     made->pieces = (owners - of->rank + of->rank_count - 1) / of->rank_count;
@@ -94,6 +95,13 @@ weft_status array_create(const shape *of, int which, array *made)
     made->count = made->pieces * made->piece_elements;
     made->data = calloc((size_t)made->count + 1, weft_type_bytes(made->type));
     return made->data ? WEFT_SUCCESS : FAIL_MEMORY();
+}
+
+weft_status array_create_matrices(const shape *of, int which, array *made)
+{
+    TRY(array_create(of, which, made));
+    made->lies_as_placed = true;
+    return shape_matrix_strides(of, which, made->strides);
 }
 
 int array_coordinate(const array *of, int piece, int mode)

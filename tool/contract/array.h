@@ -16,12 +16,18 @@ typedef struct array {
     int64_t whole_strides[WEFT_TENSOR_MAX_MODES]; /* the strides, if it is not spread */
     int rank, rank_count;                         /* 0 and 1 if it is whole */
     int pieces;
+    bool lies_as_placed; /* so one plain copy moves it to or from its placement */
     int64_t piece_elements, count;
     void *data;
 } array;
 
 /* Allocates array `which` of the shape. The library has accepted its layout. */
 weft_status array_create(const shape *of, int which, array *made);
+
+/* The same for a shape without ranks, laid out as a GEMM takes it. */
+weft_status array_create_matrices(const shape *of, int which, array *made);
+
+/* Accepts a zeroed array. */
 void array_destroy(array *made);
 
 void array_fill(array *filled, data_kind kind, uint64_t seed);

@@ -12,7 +12,7 @@ static const job_method METHODS[] = {
     {"native", ROLE_LIBRARY, "the type's own arithmetic"},
     {"split", ROLE_LIBRARY, "f32 at full accuracy on Hopper's tensor cores"},
     {"tf32", ROLE_LIBRARY, "f32 or c64 with inputs cut to 11 bits"},
-    {"blas", ROLE_BASELINE, "one vendor GEMM of the same size on one device"},
+    {"blas", ROLE_BASELINE, "one vendor GEMM of the same size on one device; on ranks, if named"},
     {0}};
 
 static const column COLUMNS_SHOWN[] = {{"equation", "params.equation", COLUMN_TEXT, 0},
@@ -96,7 +96,7 @@ static double host_bytes(const contract_bench *bench, int which)
     return copies * own + (of->settings->on_host || !is_gpu ? placed : 0);
 }
 
-static weft_status check_memory(const contract_bench *bench)
+static weft_status check_memory(contract_bench *bench)
 {
     const shape *of = &bench->shape;
     double needed = 0;
@@ -108,6 +108,7 @@ static weft_status check_memory(const contract_bench *bench)
     if (needed > present)
         return FAIL(WEFT_ERROR_MEMORY, "the tensors need %.4g GB of host memory, and there is %.4g",
                     needed * 1e-9, present * 1e-9);
+    bench->spare_host_bytes = present - needed;
     return WEFT_SUCCESS;
 }
 
@@ -189,8 +190,6 @@ static weft_status measure_methods(contract_bench *bench)
     work.omitted |= (uint32_t)(of->type != WEFT_TYPE_F32) << WEFT_CONTRACTION_SPLIT;
     work.omitted |= (uint32_t)(of->type != WEFT_TYPE_F32 && of->type != WEFT_TYPE_C64)
                     << WEFT_CONTRACTION_TF32;
-    /* It would need whole tensors. */
-    work.omitted |= (uint32_t)(of->rank_count != 0) << METHOD_BLAS;
     if (of->settings->paths[C] && !shape_uses(of, C))
         session_note(bench->session, "C was not used, as --beta is 0.");
     TRY(measure(bench->session, &work));

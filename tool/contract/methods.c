@@ -2,6 +2,7 @@
 
 #include "contract/blas.h"
 #include "contract/reference.h"
+#include "contract/whole.h"
 #include "kernels/kernels.h"
 
 #include <limits.h>
@@ -9,10 +10,13 @@
 
 typedef struct contract_method {
     contract_bench *bench;
+    const shape *shape; /* this and `arrays` are the bench's, or those of `whole` */
+    array *arrays;
     const placement *placed;
     uint64_t seed;
     double error;
     bool checked;
+    bool idles; /* another rank does this method alone */
 
     weft_contraction *plan;
     weft_rank_contraction *rank_plan;
@@ -22,6 +26,7 @@ typedef struct contract_method {
     const blas_kernels *blas;
     void *handle;
     placement matrices;
+    whole_tensors whole; /* on rank 0 of several */
 } contract_method;
 
 weft_contraction_options contract_options(const contract_settings *settings, int method)
@@ -93,27 +98,79 @@ static weft_status open_library(contract_method *self, int method)
     return (self->bench->communicator ? open_on_ranks : open_in_process)(self, &options);
 }
 
-static weft_status open_blas(contract_method *self)
+static weft_status check_gemm_applies(const shape *of)
 {
-    const shape *of = &self->bench->shape;
-    weft_context *context = self->bench->session->context;
     for (int group = 0; group < GROUPS; group++)
         if (of->sizes[group] < 1 || of->sizes[group] > INT_MAX)
             return FAIL(WEFT_ERROR_UNSUPPORTED, "a GEMM's sides are from 1 to 2^31 - 1");
     if (type_is_complex(of->type) && (of->settings->conjugate[A] || of->settings->conjugate[B]))
         return FAIL(WEFT_ERROR_UNSUPPORTED, "a GEMM can't conjugate without transposing");
+    return WEFT_SUCCESS;
+}
+
+static weft_status take_whole_tensors(contract_method *self)
+{
+    const contract_bench *bench = self->bench;
+    double needed = whole_host_bytes(&bench->shape, bench->session->is_gpu);
+    if (needed > bench->spare_host_bytes)
+        return FAIL(WEFT_ERROR_MEMORY, "they need %.4g GB of host memory, and the ranks leave %.4g",
+                    needed * 1e-9, bench->spare_host_bytes * 1e-9);
+    self->shape = &self->whole.shape;
+    self->arrays = self->whole.arrays;
+    return whole_create(&bench->shape, &self->whole);
+}
+
+/* Device 0 is also rank 0's. */
+static weft_status open_gemm(contract_method *self)
+{
+    weft_context *context = self->bench->session->context;
+    TRY(check_gemm_applies(self->shape));
     self->placed = &self->matrices;
-    TRY(placement_describe_matrices(context, of, &self->matrices));
+    TRY(placement_describe_matrices(context, self->shape, &self->matrices));
     TRY(kernels_find(context, "blas_gpu_kernels", &blas_cpu_kernels, (const void **)&self->blas));
-    TRY(self->blas->open(of->type, self->bench->streams[0], &self->handle));
-    return placement_allocate(of, 0, &self->matrices);
+    TRY(self->blas->open(self->shape->type, self->bench->streams[0], &self->handle));
+    if (self->bench->communicator)
+        TRY(take_whole_tensors(self));
+    return placement_allocate(self->shape, 0, &self->matrices);
+}
+
+/* The library's methods may well run on tensors that are too large for this one. */
+static weft_status open_blas(contract_method *self)
+{
+    weft_status status = open_gemm(self);
+    if (status == WEFT_ERROR_MEMORY)
+        return FAIL(WEFT_ERROR_UNSUPPORTED, "whole tensors do not fit: %s",
+                    failure_message(status));
+    return status;
+}
+
+/* The ranks agree here already, as all must take the same method for the first. */
+static weft_status open_blas_on_ranks(contract_method *self)
+{
+    contract_bench *bench = self->bench;
+    if (!bench->session->options.method_count)
+        return FAIL(WEFT_ERROR_UNSUPPORTED,
+                    "rank 0 would hold whole tensors, so it runs only if --method names it");
+    self->idles = bench->shape.rank != 0;
+    TRY(ranks_agree(MPI_COMM_WORLD, self->idles ? WEFT_SUCCESS : open_blas(self)));
+    if (!bench->first_method) {
+        array_destroy(&bench->result);
+        bench->result = self->whole.result;
+        self->whole.result = (array){0};
+    }
+    return WEFT_SUCCESS;
 }
 
 static weft_status open_method(void *instance, void *shared, int method)
 {
     contract_method *self = instance;
     self->bench = shared;
-    TRY(method == METHOD_BLAS ? open_blas(self) : open_library(self, method));
+    self->shape = &self->bench->shape;
+    self->arrays = self->bench->arrays;
+    if (method == METHOD_BLAS)
+        TRY((self->bench->communicator ? open_blas_on_ranks : open_blas)(self));
+    else
+        TRY(open_library(self, method));
     if (!self->bench->first_method)
         self->bench->first_method = self;
     return WEFT_SUCCESS;
@@ -123,8 +180,10 @@ static weft_status open_method(void *instance, void *shared, int method)
 static weft_status prepare_method(void *instance, uint64_t seed)
 {
     contract_method *self = instance;
-    const shape *of = &self->bench->shape;
-    array *arrays = self->bench->arrays;
+    if (self->idles)
+        return WEFT_SUCCESS;
+    const shape *of = self->shape;
+    array *arrays = self->arrays;
     self->seed = seed;
     seed += (uint64_t)of->rank << 32;
     memset(arrays[D].data, 0xff, (size_t)arrays[D].count * weft_type_bytes(of->type));
@@ -142,7 +201,7 @@ static weft_status prepare_method(void *instance, uint64_t seed)
 
 static weft_status enqueue(const contract_method *self)
 {
-    const shape *of = &self->bench->shape;
+    const shape *of = self->shape;
     void **const *pointers = self->placed->pointers;
     if (self->plan)
         return weft_contraction_enqueue(self->plan, of->settings->alpha, pointers[A], pointers[B],
@@ -170,6 +229,8 @@ static weft_status run_method(void *instance, sample *sample)
 {
     const contract_method *self = instance;
     const contract_bench *bench = self->bench;
+    if (self->idles)
+        return WEFT_SUCCESS;
     TRY(weft_event_record(bench->start, bench->streams[0]));
     double started = clock_seconds();
     TRY(enqueue(self));
@@ -183,11 +244,13 @@ static weft_status check_method(void *instance, verdict *verdict)
 {
     contract_method *self = instance;
     contract_bench *bench = self->bench;
-    array *d = &bench->arrays[D];
+    if (self->idles)
+        return WEFT_SUCCESS;
+    array *d = &self->arrays[D];
     weft_status gathered = placement_gather(self->placed, d, bench->streams);
-    TRY(bench->communicator ? ranks_agree(MPI_COMM_WORLD, gathered) : gathered);
+    TRY(self->shape->rank_count ? ranks_agree(MPI_COMM_WORLD, gathered) : gathered);
     TRY(array_plant(d, bench->session->options.plant));
-    reference_task task = {&bench->shape, bench->arrays, self->is_tf32, ~self->seed};
+    reference_task task = {self->shape, self->arrays, self->is_tf32, ~self->seed};
     TRY(reference_check(&task, verdict, &self->error));
     self->checked = true;
     if (bench->result.data && bench->first_method == self) {
@@ -213,9 +276,11 @@ static void close_method(void *instance)
     weft_rank_contraction_destroy(self->rank_plan);
     if (self->handle && self->blas->close)
         self->blas->close(self->handle, self->bench->streams[0]);
-    /* After a timeout the GEMM may still be running. The context frees its matrices in the end. */
-    if (!self->blas || weft_stream_synchronize(self->bench->streams[0]) == WEFT_SUCCESS)
-        placement_destroy(&self->matrices);
+    /* After a timeout the GEMM, or a copy, may still be running: so their memory stays. */
+    if (self->blas && weft_stream_synchronize(self->bench->streams[0]) != WEFT_SUCCESS)
+        return;
+    placement_destroy(&self->matrices);
+    whole_destroy(&self->whole);
 }
 
 const method_calls CONTRACT_CALLS = {.open = open_method,

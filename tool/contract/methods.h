@@ -18,6 +18,7 @@ typedef struct contract_bench {
     weft_communicator *communicator;        /* NULL in one process */
     weft_stream *streams[WEFT_MAX_DEVICES]; /* a rank has one */
     weft_event *start, *stop;
+    double spare_host_bytes; /* what the tensors leave of this node's memory */
     const void *first_method;
     array result; /* for --out: the first method's, if `has_result` */
     bool has_result;

@@ -3,7 +3,6 @@
 #include "harness/failure.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static weft_status describe(weft_context *context, const shape *of, int which, const int *hosts,
                             weft_tensor **tensor)
@@ -38,28 +37,13 @@ weft_status placement_describe(weft_context *context, const shape *of, placement
 static weft_status describe_matrix(weft_context *context, const shape *of, int which,
                                    weft_tensor **tensor)
 {
-    static const int ORDER[ARRAYS][3] = {{ROWS, DEPTH, BATCH},
-                                         {DEPTH, COLUMNS, BATCH},
-                                         {ROWS, COLUMNS, BATCH},
-                                         {ROWS, COLUMNS, BATCH}};
-    const char *modes = of->modes[which];
     int64_t extents[WEFT_TENSOR_MAX_MODES];
     int64_t strides[WEFT_TENSOR_MAX_MODES];
+    TRY(shape_matrix_strides(of, which, strides));
     weft_tensor_layout layout = {sizeof layout, of->type, .extents = extents,
                                  .element_strides = strides};
-    int64_t stride = 1;
-    for (int side = 0; side < 3; side++) {
-        for (const char *letter = of->groups[ORDER[which][side]]; *letter; letter++) {
-            const char *found = strchr(modes, *letter);
-            if (!found || strchr(found + 1, *letter))
-                return FAIL(WEFT_ERROR_UNSUPPORTED,
-                            "no one GEMM can sum or take a diagonal of '%c'", *letter);
-            extents[found - modes] = shape_extent(of, *letter);
-            strides[found - modes] = stride;
-            stride *= shape_extent(of, *letter);
-            layout.mode_count++;
-        }
-    }
+    for (const char *letter = of->modes[which]; *letter; letter++)
+        extents[layout.mode_count++] = shape_extent(of, *letter);
     return weft_tensor_create(context, &layout, tensor);
 }
 
@@ -140,7 +124,7 @@ static weft_status copy_whole(const placement *placed, int which, const array *w
 static weft_status copy(const placement *placed, int which, const array *own, bool scatters,
                         weft_stream *const *streams)
 {
-    if (own->rank_count == 1)
+    if (!own->lies_as_placed)
         return copy_whole(placed, which, own, scatters, streams);
     void *ends[] = {own->data, placed->pointers[which][0]};
     TRY(weft_memory_copy(ends[scatters], ends[!scatters],

@@ -22,6 +22,27 @@ double shape_bytes(const shape *of, int array)
     return bytes;
 }
 
+weft_status shape_matrix_strides(const shape *of, int array, int64_t *strides)
+{
+    static const int ORDER[ARRAYS][3] = {{ROWS, DEPTH, BATCH},
+                                         {DEPTH, COLUMNS, BATCH},
+                                         {ROWS, COLUMNS, BATCH},
+                                         {ROWS, COLUMNS, BATCH}};
+    const char *modes = of->modes[array];
+    int64_t stride = 1;
+    for (int side = 0; side < 3; side++) {
+        for (const char *letter = of->groups[ORDER[array][side]]; *letter; letter++) {
+            const char *found = strchr(modes, *letter);
+            if (!found || strchr(found + 1, *letter))
+                return FAIL(WEFT_ERROR_UNSUPPORTED,
+                            "no one GEMM can sum or take a diagonal of '%c'", *letter);
+            strides[found - modes] = stride;
+            stride *= shape_extent(of, *letter);
+        }
+    }
+    return WEFT_SUCCESS;
+}
+
 static weft_status read_equation(shape *made)
 {
     const contract_settings *settings = made->settings;

@@ -33,6 +33,9 @@ bool shape_uses(const shape *of, int array);
 /* The size of a whole tensor. */
 double shape_bytes(const shape *of, int array);
 
+/* The strides with which the tensor is a dense batch of column-major matrices, if it can be. */
+weft_status shape_matrix_strides(const shape *of, int array, int64_t *strides);
+
 static inline int64_t shape_extent(const shape *of, char letter)
 {
     return of->extents.values[(unsigned char)letter];
