@@ -1,7 +1,6 @@
 #include "rank_contract/carrier.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { LINKS_PER_PEER = 4 };
 
@@ -17,12 +16,12 @@ static bool opens_link(const weft_parcel *parcel)
     return parcel->link_bytes && parcel->sender != parcel->receiver;
 }
 
-/* All of the CPU back end's memory serves as either kind. On a node, its device paths need no
+/* The memory of a device that is no GPU serves as either kind. On a node, its device paths need no
  * progress thread, which would take a core from the products; between nodes, MPI needs no staging
  * for host memory. */
 static bool uses_device_paths(const weft_communicator *communicator, int peer)
 {
-    return strcmp(communicator->context->backend->name, "cpu") != 0 ||
+    return communicator->context->devices[communicator->info.device].is_gpu ||
            (weft_communicator_on_node(communicator, peer) &&
             communicator->default_path != WEFT_PATH_MPI);
 }
