@@ -18,7 +18,11 @@ typedef struct weft_rank_permutation weft_rank_permutation;
 
 /* Collective. Plans, allocates and connects. The tensors are of the communicator's context and rank
  * count. Fails on every rank if it fails on one, and with WEFT_ERROR_MISMATCH if ranks describe it
- * differently. `options` may be NULL. */
+ * differently. `options` may be NULL.
+ *
+ * The largest operand stays in place, and the others travel. An f16 or bf16 D stays whatever its
+ * size: its owners add partial sums in D's own type, and so would round it once for each. D also
+ * stays if the largest input lies with it, as neither then travels. */
 WEFT_API weft_status weft_rank_contraction_create(weft_communicator *communicator,
                                                   const char *equation, const weft_tensor *a,
                                                   const weft_tensor *b, const weft_tensor *c,

@@ -150,6 +150,24 @@ static void each_round_a_rank_sends_one_block_of_each_input(void **state)
     weft_plan_release(&plan);
 }
 
+static void a_16_bit_output_stays_in_place_though_an_input_is_larger(void **state)
+{
+    (void)state;
+    const weft_type types[] = {WEFT_TYPE_F32, WEFT_TYPE_F16, WEFT_TYPE_BF16};
+    for (int i = 0; i < 3; i++) {
+        scene given = {
+            "ik,k->i", {SQUARE(1024, 64, 2), DENSE(1, 1024), DENSE(1, 1024)}, .workers = 4};
+        for (int operand = 0; operand < WEFT_OPERANDS; operand++) {
+            given.layouts[operand].type = types[i];
+            given.layouts[operand].rank_count = given.workers;
+        }
+        weft_plan plan;
+        make_plan(&given, &plan);
+        assert_int_equal(plan.problem.resident, types[i] == WEFT_TYPE_F32 ? WEFT_A : WEFT_D);
+        weft_plan_release(&plan);
+    }
+}
+
 static void ragged_blocks_add_no_tiles(void **state)
 {
     (void)state;
@@ -225,6 +243,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_of_4096_workers_moves_what_summa_does),
         cmocka_unit_test(each_round_a_rank_sends_one_block_of_each_input),
+        cmocka_unit_test(a_16_bit_output_stays_in_place_though_an_input_is_larger),
         cmocka_unit_test(ragged_blocks_add_no_tiles),
         cmocka_unit_test(more_workspace_saves_traffic),
         cmocka_unit_test(split_prepares_each_block_once),
