@@ -112,11 +112,8 @@ static void print_slabs(FILE *file, const void *state)
         int64_t count = total - first < SLAB_ELEMENTS ? total - first : SLAB_ELEMENTS;
         size_t bytes = (size_t)count * with->header.element_bytes;
         fill_slab(with, first, count);
-        if (from->rank_count > 1) {
-            ranks_agree(MPI_COMM_WORLD, WEFT_SUCCESS); /* has the deadline that MPI_Reduce lacks */
-            MPI_Reduce(from->rank ? with->slab : MPI_IN_PLACE, from->rank ? NULL : with->slab,
-                       (int)bytes, MPI_BYTE, MPI_BOR, 0, MPI_COMM_WORLD);
-        }
+        if (from->rank_count > 1)
+            ranks_reduce(with->slab, (int)bytes, MPI_BYTE, MPI_BOR);
         if (file)
             fwrite(with->slab, 1, bytes, file);
     }

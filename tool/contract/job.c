@@ -67,14 +67,15 @@ static json_t *make_params(const contract_bench *bench)
     const contract_settings *settings = of->settings;
     bool from_files = settings->paths[A] || settings->paths[B];
     json_t *params =
-        json_pack("{ss ss so so ss+ ss ss ss sI si}", "equation", of->equation, "dtype",
+        json_pack("{ss ss so so ss+ ss ss ss si}", "equation", of->equation, "dtype",
                   weft_type_name(of->type), "alpha", scalar_param(settings->alpha), "beta",
                   scalar_param(settings->beta), "conjugate", settings->conjugate[A] ? "a" : "",
                   settings->conjugate[B] ? "b" : "", "data",
                   from_files ? "files" : DATA_NAMES[settings->data], "memory",
                   MEMORY_NAMES[settings->on_host], "copies", COPY_NAMES[settings->copies],
-                  "workspace", (json_int_t)settings->workspace, "devices",
-                  weft_context_device_count(bench->session->context));
+                  "devices", weft_context_device_count(bench->session->context));
+    if (settings->workspace)
+        json_object_set_new(params, "workspace", json_integer((json_int_t)settings->workspace));
     json_t *layout = layout_params(of);
     json_object_update(params, layout);
     json_decref(layout);

@@ -102,8 +102,7 @@ static void add_over_ranks(const array *of, total *totals, int64_t count)
     enum { NUMBERS = sizeof(total) / sizeof(long double) };
     if (of->rank_count < 2)
         return;
-    MPI_Reduce(of->rank ? totals : MPI_IN_PLACE, of->rank ? NULL : totals, (int)count * NUMBERS,
-               MPI_LONG_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+    ranks_reduce(totals, (int)count * NUMBERS, MPI_LONG_DOUBLE, MPI_SUM);
     ranks_broadcast(MPI_COMM_WORLD, 0, totals, (int)count * (int)sizeof(total));
 }
 
