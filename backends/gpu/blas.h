@@ -15,7 +15,7 @@
 
 struct blas_symbols {
     const char *create, *destroy, *set_stream;
-    const char *set_math_mode; /* null if the default mode is right */
+    const char *set_mode; /* takes BLAS_MODE */
     const char *status_text, *gemm, *batched_gemm;
 };
 
@@ -60,15 +60,14 @@ class blas_library
         find(status_text, BLAS_SYMBOLS.status_text);
         find(gemm, BLAS_SYMBOLS.gemm);
         find(batched_gemm, BLAS_SYMBOLS.batched_gemm);
-        if (BLAS_SYMBOLS.set_math_mode)
-            find(set_math_mode, BLAS_SYMBOLS.set_math_mode);
+        find(set_mode, BLAS_SYMBOLS.set_mode);
     }
 
     /* For the current device. */
     int open(void **handle) const
     {
         int status = create(handle);
-        return status || !set_math_mode ? status : set_math_mode(*handle, BLAS_MATH_MODE);
+        return status ? status : set_mode(*handle, BLAS_MODE);
     }
 
     int multiply(void *handle, const blas_product &with) const
@@ -106,7 +105,7 @@ class blas_library
 
     void *file = nullptr;
     int (*create)(void **) = nullptr;
-    int (*set_math_mode)(void *, int) = nullptr;
+    int (*set_mode)(void *, int) = nullptr;
     int (*gemm)(void *, int, int, int, int, int, const void *, const void *, int, int, const void *,
                 int, int, const void *, void *, int, int, int, int) = nullptr;
     int (*batched_gemm)(void *, int, int, int, int, int, const void *, const void *, int, int,

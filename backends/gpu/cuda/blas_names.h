@@ -27,7 +27,7 @@ enum : int {
     BLAS_SUM_F64 = CUBLAS_COMPUTE_64F,
     BLAS_ALGORITHM = CUBLAS_GEMM_DEFAULT,
     /* Otherwise partial sums of f16 and bf16 products may be rounded to that type. */
-    BLAS_MATH_MODE = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+    BLAS_MODE = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
 };
 
 /* By weft_type. */

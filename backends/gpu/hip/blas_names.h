@@ -26,7 +26,7 @@ constexpr const char *BLAS_NO_TF32 = "tf32 needs the CUDA back end";
 constexpr blas_symbols BLAS_SYMBOLS = {"hipblasCreate",
                                        "hipblasDestroy",
                                        "hipblasSetStream",
-                                       nullptr,
+                                       "hipblasSetAtomicsMode",
                                        "hipblasStatusToString",
                                        "hipblasGemmEx" BLAS_SUFFIX,
                                        "hipblasGemmStridedBatchedEx" BLAS_SUFFIX};
@@ -40,7 +40,8 @@ enum : int {
     BLAS_SUM_TF32 = 6,
     BLAS_SUM_F64 = 7,
     BLAS_ALGORITHM = 160,
-    BLAS_MATH_MODE = 0
+    /* No atomics. ROCm 6 allows them by default, and sums then differ from run to run. */
+    BLAS_MODE = 0
 };
 
 /* The hipDataType of each weft_type. */
