@@ -3,7 +3,7 @@ weft_add_gpu_plugins(weft
   transfer.cu)
 foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
   if(flavour STREQUAL "hip" AND WEFT_HIP_PLATFORM STREQUAL "amd")
-    weft_hip_sources(weft-hip amd/driver.cpp amd/values.cu)
+    weft_hip_sources(weft-hip amd/driver.cpp amd/events.cpp amd/values.cu)
   else()
     target_sources(weft-${flavour} PRIVATE nvidia/driver.cpp)
   endif()

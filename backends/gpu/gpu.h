@@ -30,6 +30,11 @@ inline gpu_stream as_stream(weft_native stream)
     return static_cast<gpu_stream>(stream.handle);
 }
 
+inline gpu_event as_event(weft_native event)
+{
+    return static_cast<gpu_event>(event.handle);
+}
+
 /* Loads a kernel now. Asking about it is enough. */
 template <typename Kernel> gpu_error gpu_load_kernel(Kernel kernel)
 {
@@ -50,6 +55,7 @@ weft_status vendor_describe(int ordinal, weft_device_info *info);
 bool vendor_refused_peer();
 gpu_error vendor_allocate_coherent(void **pointer, uint64_t bytes);
 gpu_error vendor_call_host(gpu_stream stream, void (*function)(void *), void *argument);
+weft_status vendor_wait_event(weft_native stream, weft_native event);
 weft_status vendor_query_pointer(const void *pointer, weft_pointer_info *info);
 /* Makes sure that the next two work on the device, which is current. */
 weft_status vendor_prepare_values(int ordinal);

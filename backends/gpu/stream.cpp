@@ -5,11 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 
-static gpu_event as_event(weft_native event)
-{
-    return static_cast<gpu_event>(event.handle);
-}
-
 static weft_status read_progress(gpu_error error, bool *done)
 {
     *done = error == GPU(Success);
@@ -39,13 +34,6 @@ static weft_status query_stream(weft_native stream, bool *idle)
 {
     GPU_ENTER(stream.ordinal);
     return read_progress(GPU(StreamQuery)(as_stream(stream)), idle);
-}
-
-static weft_status wait_for_event(weft_native stream, weft_native event)
-{
-    GPU_ENTER(stream.ordinal);
-    return gpu_result(GPU(StreamWaitEvent)(as_stream(stream), as_event(event), 0),
-                      "making a stream wait");
 }
 
 /* The argument's copy follows this header. */
@@ -90,8 +78,8 @@ static weft_status create_event(int ordinal, bool timing, void **handle)
 {
     GPU_ENTER(ordinal);
     gpu_event event = nullptr;
-    GPU_TRY(GPU(EventCreateWithFlags)(&event, timing ? GPU(EventDefault) : GPU(EventDisableTiming)),
-            "creating an event");
+    unsigned flags = GPU_EVENT_FLAGS | (timing ? GPU(EventDefault) : GPU(EventDisableTiming));
+    GPU_TRY(GPU(EventCreateWithFlags)(&event, flags), "creating an event");
     *handle = event;
     return WEFT_SUCCESS;
 }
@@ -125,6 +113,6 @@ static weft_status elapsed(weft_native start, weft_native stop, double *seconds)
 }
 
 const weft_backend_streams gpu_streams = {create_stream, destroy_stream, query_stream,
-                                          wait_for_event, call_host};
+                                          vendor_wait_event, call_host};
 const weft_backend_events gpu_events = {create_event, destroy_event, record_event, query_event,
                                         elapsed};

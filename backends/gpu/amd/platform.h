@@ -9,6 +9,9 @@
 
 constexpr unsigned GPU_GRAPH_FLAGS = 0;
 
+/* By default an event is only promised to publish earlier writes to its own device. */
+constexpr unsigned GPU_EVENT_FLAGS = hipEventReleaseToSystem;
+
 inline gpu_error gpu_switch_device(int ordinal, int *previous)
 {
     gpu_error error = hipGetDevice(previous);

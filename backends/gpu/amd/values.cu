@@ -1,6 +1,6 @@
-/* HIP's stream waits take only its own signal memory, which processes can't share. Kernels of one
- * thread stand in. The wait ends at its deadline as a stream's does: the library raises the value.
- */
+/* HIP promises its stream waits only on its own signal memory, which processes can't share. Kernels
+ * of one thread stand in. The wait ends at its deadline as a stream's does: the library raises the
+ * value. */
 #include "gpu/gpu.h"
 
 struct stream_value {

@@ -63,6 +63,13 @@ gpu_error vendor_call_host(gpu_stream stream, void (*function)(void *), void *ar
     return from_cuda(cudaLaunchHostFunc(stream, function, argument));
 }
 
+weft_status vendor_wait_event(weft_native stream, weft_native event)
+{
+    GPU_ENTER(stream.ordinal);
+    return gpu_result(GPU(StreamWaitEvent)(as_stream(stream), as_event(event), 0),
+                      "making a stream wait");
+}
+
 weft_status vendor_query_pointer(const void *pointer, weft_pointer_info *info)
 {
     static const auto get_attributes = CUDA_DRIVER(cuPointerGetAttributes);

@@ -12,6 +12,9 @@
 /* Without it, an urgent stream's kernels lose their priority in a graph. */
 constexpr unsigned GPU_GRAPH_FLAGS = cudaGraphInstantiateFlagUseNodePriority;
 
+/* What an event needs for the host and other devices to see the writes before it. */
+constexpr unsigned GPU_EVENT_FLAGS = 0;
+
 inline gpu_error from_cuda(cudaError_t error)
 {
 #if GPU_IS_HIP
