@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <mutex>
-#include <set>
 #include <tuple>
-#include <vector>
 
 namespace
 {
@@ -58,13 +57,6 @@ std::vector<sycl::device> choose_devices()
     return chosen;
 }
 
-/* Never destroyed, like the context: the runtime may have shut down by then. */
-const std::vector<sycl::device> &devices()
-{
-    static const auto *const chosen = new std::vector<sycl::device>(choose_devices());
-    return *chosen;
-}
-
 weft_status count_devices(int *count)
 {
     return guarded("looking for devices", [&] { *count = static_cast<int>(devices().size()); });
@@ -109,19 +101,28 @@ weft_status select_device(int ordinal, int *previous)
     return WEFT_SUCCESS;
 }
 
+struct peer_answers {
+    std::mutex lock;
+    std::map<std::pair<int, int>, bool> is_open;
+};
+
+/* OpenCL has no peer access, and DPC++ 2025.3 ends the process that asks it. */
+bool try_peer(sycl::device device, const sycl::device &peer)
+{
+    if (device.get_backend() == sycl::backend::opencl || !device.ext_oneapi_can_access_peer(peer))
+        return false;
+    try {
+        device.ext_oneapi_enable_peer_access(peer);
+    } catch (const sycl::exception &error) {
+        if (error.code() != sycl::errc::invalid) /* which says that the application has done it */
+            throw;
+    }
+    return true;
+}
+
 weft_status enable_peer(int ordinal, int peer, bool *possible)
 {
-    return guarded("enabling peer access", [&] {
-        static std::mutex lock;
-        static std::set<std::pair<int, int>> enabled; /* enabling it twice is an error */
-        std::lock_guard held(lock);
-        sycl::device device = device_at(ordinal);
-        *possible = ordinal == peer || device.ext_oneapi_can_access_peer(device_at(peer));
-        if (*possible && ordinal != peer && !enabled.count({ordinal, peer})) {
-            device.ext_oneapi_enable_peer_access(device_at(peer));
-            enabled.insert({ordinal, peer});
-        }
-    });
+    return guarded("enabling peer access", [&] { *possible = open_peer(ordinal, peer); });
 }
 
 } // namespace
@@ -144,6 +145,13 @@ weft_status report_exception(const char *doing) noexcept
     }
 }
 
+/* Never destroyed, like the context: the runtime may have shut down by then. */
+const std::vector<sycl::device> &devices()
+{
+    static const auto *const chosen = new std::vector<sycl::device>(choose_devices());
+    return *chosen;
+}
+
 const sycl::device &device_at(int ordinal)
 {
     return devices().at(static_cast<size_t>(ordinal));
@@ -153,6 +161,18 @@ int ordinal_of(const sycl::device &device)
 {
     auto found = std::find(devices().begin(), devices().end(), device);
     return found == devices().end() ? -1 : static_cast<int>(found - devices().begin());
+}
+
+bool open_peer(int ordinal, int peer)
+{
+    if (ordinal == peer)
+        return true;
+    auto &answers = the<peer_answers>();
+    std::lock_guard held(answers.lock);
+    std::pair both(ordinal, peer);
+    if (!answers.is_open.count(both))
+        answers.is_open.emplace(both, try_peer(device_at(ordinal), device_at(peer)));
+    return answers.is_open[both];
 }
 
 const sycl::context &shared_context()

@@ -42,8 +42,8 @@ template <typename T> static void multiply(const weft_gemm &gemm, weft_native st
                 extent[WEFT_COLUMNS], extent[WEFT_DEPTH], alpha, a + i * stride[WEFT_A],
                 leading[WEFT_A], b + i * stride[WEFT_B], leading[WEFT_B], beta,
                 d + i * stride[WEFT_D], leading[WEFT_D], blas::compute_mode::standard);
-        if (queue.get_device().is_cpu()) /* where each call is a host task */
-            count_host_task(stream);
+        if (queue.get_device().is_cpu()) /* each call is a host task: count it in the backlog */
+            submit_host_task(stream, [] {});
     }
 }
 

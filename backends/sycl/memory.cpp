@@ -1,6 +1,7 @@
 /* Unified shared memory. */
 #include "sycl/plugin.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -54,28 +55,46 @@ void find_bounds(const void *pointer, weft_pointer_info *info)
     info->bytes = below->second;
 }
 
+/* Peer access does not cover shared USM. It is open only between devices with this aspect. */
+bool shared_memory_is_open()
+{
+    return std::all_of(devices().begin(), devices().end(), [](const sycl::device &device) {
+        return device.has(sycl::aspect::usm_atomic_shared_allocations);
+    });
+}
+
+weft_pointer_info locate(const void *pointer)
+{
+    weft_pointer_info info = {};
+    sycl::usm::alloc type = sycl::get_pointer_type(pointer, shared_context());
+    if (type == sycl::usm::alloc::unknown)
+        return info;
+    info.kind = type == sycl::usm::alloc::host ? WEFT_MEMORY_PINNED : WEFT_MEMORY_DEVICE;
+    if (info.kind == WEFT_MEMORY_DEVICE)
+        info.ordinal = ordinal_of(sycl::get_pointer_device(pointer, shared_context()));
+    if (type == sycl::usm::alloc::shared) {
+        info.managed = shared_memory_is_open();
+        info.confined = !info.managed;
+    }
+    return info;
+}
+
 weft_status query(const void *pointer, weft_pointer_info *info)
 {
     return guarded("asking about a pointer", [&] {
-        sycl::usm::alloc type = sycl::get_pointer_type(pointer, shared_context());
-        *info = {};
-        if (type == sycl::usm::alloc::unknown)
-            return;
-        info->kind = type == sycl::usm::alloc::host ? WEFT_MEMORY_PINNED : WEFT_MEMORY_DEVICE;
-        if (info->kind == WEFT_MEMORY_DEVICE)
-            info->ordinal = ordinal_of(sycl::get_pointer_device(pointer, shared_context()));
+        *info = locate(pointer);
         find_bounds(pointer, info);
     });
 }
 
 weft_status copy(void *target, const void *source, uint64_t bytes, weft_native stream)
 {
-    return guarded("copying", [&] { queue_of(stream).memcpy(target, source, bytes); });
+    return guarded("copying", [&] { submit_copy(target, source, bytes, stream); });
 }
 
 weft_status set(void *target, uint8_t value, uint64_t bytes, weft_native stream)
 {
-    return guarded("setting memory", [&] { queue_of(stream).memset(target, value, bytes); });
+    return guarded("setting memory", [&] { submit_set(target, value, bytes, stream); });
 }
 
 /* Kernels can't address such memory, and need not: only copies and host tasks touch a link's ring
@@ -97,5 +116,16 @@ void unpin(int, void *pointer)
 }
 
 } // namespace
+
+/* The memory of a device that is not weft's, such as a sub-device, is left to the runtime. */
+int device_reaching(const void *pointer, int ordinal)
+{
+    if (devices().size() == 1)
+        return ordinal;
+    weft_pointer_info info = locate(pointer);
+    if (info.kind != WEFT_MEMORY_DEVICE || info.managed || info.ordinal < 0)
+        return ordinal;
+    return !info.confined && open_peer(ordinal, info.ordinal) ? ordinal : info.ordinal;
+}
 
 const weft_backend_memory sycl_memory = {allocate, release, query, copy, set, pin, unpin};

@@ -5,9 +5,11 @@
 
 #include "backend/halo.h"
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <sycl/sycl.hpp>
+#include <vector>
 
 /* An error of the back end's own, with the status that it gives. */
 struct refusal : std::runtime_error {
@@ -33,11 +35,18 @@ template <typename Work> weft_status guarded(const char *doing, Work work) noexc
 
 /* The devices are those of one platform, and the context is that platform's default one, which an
  * application's queues have unless it asks for another. */
+const std::vector<sycl::device> &devices();
 const sycl::device &device_at(int ordinal);
 const sycl::context &shared_context();
 
 /* -1 for a device that is not one of them. */
 int ordinal_of(const sycl::device &device);
+
+/* Whether a device can address the peer's device USM. Turns that access on if it can. */
+bool open_peer(int ordinal, int peer);
+
+/* `ordinal` if that device may address the memory, and otherwise the device that holds it. */
+int device_reaching(const void *pointer, int ordinal);
 
 /* Never destroyed: the runtime's threads may outlive static objects. */
 template <typename State> State &the()
@@ -49,8 +58,18 @@ template <typename State> State &the()
 /* Refuses a queue that weft's work would go wrong on. */
 sycl::queue &queue_of(weft_native stream);
 
-/* Counts a host task that a library has just enqueued towards the limit on their backlog. */
-void count_host_task(weft_native stream);
+/* An out-of-order queue that all streams share, for what their own devices can't reach. */
+sycl::queue &spare_queue(int ordinal);
+
+/* Standard SYCL has no command that only orders. */
+sycl::event submit_empty(sycl::queue &queue, const std::vector<sycl::event> &after);
+
+/* May wait for a backlog of host tasks to shrink. */
+void submit_host_task(weft_native stream, std::function<void()> task);
+
+/* These take the memory of any device. */
+void submit_copy(void *target, const void *source, uint64_t bytes, weft_native stream);
+void submit_set(void *target, uint8_t value, uint64_t bytes, weft_native stream);
 
 /* Compiles a kernel now, so that its first launch does not use up a peer's patience. */
 template <typename Kernel> void load_kernel(int ordinal)

@@ -5,10 +5,10 @@
 #include <chrono>
 #include <cstddef>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <unordered_set>
-#include <vector>
 
 class empty_kernel;
 
@@ -20,6 +20,7 @@ struct own_objects {
     std::mutex lock;
     std::unordered_set<sycl::queue *> queues;
     std::unordered_set<const void *> timing_events;
+    std::map<int, sycl::queue> spare_queues;
 };
 
 /* Nothing tells which results an asynchronous error has spoilt, so the first one stays for good. */
@@ -84,12 +85,6 @@ bool is_complete(const sycl::event &event)
         return event.get_info<sycl::info::event::command_execution_status>() ==
                sycl::info::event_command_status::complete;
     });
-}
-
-/* Standard SYCL has no command that only orders. */
-sycl::event submit_empty(sycl::queue &queue, const std::vector<sycl::event> &after)
-{
-    return queue.single_task<empty_kernel>(after, [] {});
 }
 
 /* Profiling slows every command, so a queue has it only where the device can't time without. */
@@ -159,22 +154,6 @@ void limit_backlog()
             std::this_thread::sleep_for(std::chrono::microseconds(20));
         }
     }
-}
-
-template <typename Task> void submit_host_task(weft_native stream, Task task)
-{
-    limit_backlog();
-    queue_of(stream).submit([&](sycl::handler &group) {
-        group.host_task([task]() mutable {
-            try {
-                task();
-            } catch (...) {
-                keep_error(std::current_exception());
-            }
-            queued_host_tasks--;
-        });
-    });
-    queued_host_tasks++;
 }
 
 weft_status call_host(weft_native stream, void (*function)(void *), const void *argument,
@@ -287,9 +266,36 @@ sycl::queue &queue_of(weft_native stream)
     return *queue;
 }
 
-void count_host_task(weft_native stream)
+sycl::queue &spare_queue(int ordinal)
 {
-    submit_host_task(stream, [] {});
+    auto &own = the<own_objects>();
+    std::lock_guard held(own.lock);
+    sycl::queue &queue =
+        own.spare_queues.try_emplace(ordinal, shared_context(), device_at(ordinal), keep_errors)
+            .first->second;
+    own.queues.insert(&queue);
+    return queue;
+}
+
+sycl::event submit_empty(sycl::queue &queue, const std::vector<sycl::event> &after)
+{
+    return queue.single_task<empty_kernel>(after, [] {});
+}
+
+void submit_host_task(weft_native stream, std::function<void()> task)
+{
+    limit_backlog();
+    queue_of(stream).submit([&](sycl::handler &group) {
+        group.host_task([task = std::move(task)] {
+            try {
+                task();
+            } catch (...) {
+                keep_error(std::current_exception());
+            }
+            queued_host_tasks--;
+        });
+    });
+    queued_host_tasks++;
 }
 
 const weft_backend_streams sycl_streams = {create_stream, destroy_stream, query_stream,

@@ -92,13 +92,15 @@ weft_status copy_rows(const weft_rows *rows, weft_native stream)
         sycl::queue &queue = queue_of(stream);
         auto *target = static_cast<char *>(rows->target);
         const auto *source = static_cast<const char *>(rows->source);
-        if (rows->count > 1 && queue.get_backend() == sycl::backend::ext_oneapi_level_zero)
+        if (rows->count > 1 && queue.get_backend() == sycl::backend::ext_oneapi_level_zero &&
+            device_reaching(source, stream.ordinal) == stream.ordinal &&
+            device_reaching(target, stream.ordinal) == stream.ordinal)
             queue.ext_oneapi_memcpy2d(target, rows->target_pitch, source, rows->source_pitch,
                                       rows->bytes, rows->count);
         else
             for (uint64_t row = 0; row < rows->count; row++)
-                queue.memcpy(target + row * rows->target_pitch, source + row * rows->source_pitch,
-                             rows->bytes);
+                submit_copy(target + row * rows->target_pitch, source + row * rows->source_pitch,
+                            rows->bytes, stream);
     });
 }
 

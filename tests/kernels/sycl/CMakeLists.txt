@@ -12,6 +12,11 @@ foreach(thrower host-function host-task)
     COMMAND ${PROJECT_BINARY_DIR}/tests/bin/sycl-faults ${thrower})
 endforeach()
 
+weft_add_sycl_target(sycl-peers tests/bin/sycl-peers SOURCES peers/main.cpp LIBRARIES weft)
+add_dependencies(sycl-peers weft-sycl)
+weft_add_test(sycl.peers LABELS sycl ENVIRONMENT ONEAPI_DEVICE_SELECTOR=opencl:cpu
+  COMMAND ${PROJECT_BINARY_DIR}/tests/bin/sycl-peers)
+
 weft_add_command_test(loading test_loading.py BACKENDS sycl
   ENVIRONMENT WEFT_TEST_OLD_LIBSTDCXX=${WEFT_SYSTEM_LIBSTDCXX})
 
@@ -36,7 +41,7 @@ weft_add_test(sycl.check LABELS sycl mpi
 # What .ci/sycl builds.
 add_custom_target(sycl-tests)
 add_dependencies(sycl-tests weft-conformance weft-tool weft-judge rank-driver sycl-faults
-  example-heat example-sycl-halo)
+  sycl-peers example-heat example-sycl-halo)
 if(WEFT_NVTX_INCLUDE_DIR)
   add_dependencies(sycl-tests test-profiler)
 endif()
