@@ -39,7 +39,7 @@ typedef struct weft_pointer_info {
     int ordinal;
     bool shareable; /* `export_memory` can take it */
     bool managed;   /* every device can address it, whatever `ordinal` is */
-    bool confined;  /* from a pool or mapped by hand: peer access does not open it to peers */
+    bool confined;  /* pooled, mapped by hand or shared USM: peer access does not open it */
     void *base;     /* the allocation that holds the address */
     uint64_t bytes;
     uint64_t identity; /* differs between allocations that reuse an address */

@@ -69,8 +69,8 @@ static weft_status find_fault(const weft_runner *runner, int operand, int device
     if (device != WEFT_OWNER_HOST && info.kind == WEFT_MEMORY_HOST)
         *fault = "is pageable host memory, but its owner is a device";
     if (info.confined && runner->read_by_peers[operand])
-        *fault = "is from a pool or mapped by hand, and other GPUs may not address it: allocate it "
-                 "plainly, or plan with WEFT_COPY_THROUGH_HOST";
+        *fault = "is from a pool, mapped by hand or shared USM, and other GPUs may not address it: "
+                 "allocate it plainly, or plan with WEFT_COPY_THROUGH_HOST";
     if (device != WEFT_OWNER_HOST && info.kind == WEFT_MEMORY_DEVICE && !info.managed &&
         info.ordinal != context->devices[device].ordinal)
         *fault = "is on another GPU than its owner";
