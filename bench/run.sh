@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes every figure of docs/performance.md again, from the build in build/. It wants an
-# otherwise idle machine with an NVIDIA GPU, 16 cores and 64 GiB, and goes on past a part
-# that fails. It starts and ends an MPS daemon of its own.
+# otherwise idle machine with an NVIDIA GPU, 16 cores and 64 GiB for ten minutes, and goes on
+# past a part that fails. It starts and ends an MPS daemon of its own.
 #
 #   $MPIEXEC            the launcher of an MPI without GPU support, with its options
 #   $GPU_AWARE_MPIEXEC  that of a GPU-aware one with the same ABI, which must put its own library
