@@ -69,12 +69,22 @@ static weft_status set_up(weft_communicator *communicator, int device,
     return weft_engine_start(&communicator->engine, communicator);
 }
 
-/* A send may also have finished without its receive. A probe may only fetch what the next finds. */
+/* A send may also have finished without its receive. It comes before the peer's last vote, which
+ * may be here already. A probe may only fetch what the next finds. */
+static bool has_left_message(const weft_communicator *communicator, int peer)
+{
+    int found = 0;
+    MPI_Status status = {0};
+    for (int probe = 0; probe < 2 && !found; probe++)
+        MPI_Iprobe(peer, MPI_ANY_TAG, communicator->comm, &found, &status);
+    return found && status.MPI_TAG != WEFT_VOTE_TAG;
+}
+
 static bool is_littered(const weft_communicator *communicator)
 {
-    int found = communicator->littered;
-    for (int probe = 0; probe < 2 && !found; probe++)
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator->comm, &found, MPI_STATUS_IGNORE);
+    bool found = communicator->littered;
+    for (int peer = 0; peer < communicator->info.rank_count && !found; peer++)
+        found = has_left_message(communicator, peer);
     return found;
 }
 

@@ -5,15 +5,20 @@
 
 #include <unistd.h>
 
-enum { BY_HAND, FAST, UNSUPPORTED, BROKEN, WRONG, WRONG_LATER, LIMIT, STALLS, BLOCKS };
+enum { BY_HAND, FAST, UNSUPPORTED, BROKEN, WRONG, WRONG_LATER, LIMIT, STALLS, BLOCKS, CLINGS };
 enum { KEY_LABEL = FIRST_JOB_KEY, KEY_STOP, KEY_VANISH, KEY_PAIR };
 
-static const job_method METHODS[] = {
-    {"by-hand", ROLE_BASELINE, ""},    {"fast", ROLE_LIBRARY, ""},
-    {"unsupported", ROLE_LIBRARY, ""}, {"broken", ROLE_LIBRARY, ""},
-    {"wrong", ROLE_LIBRARY, ""},       {"wrong-later", ROLE_LIBRARY, ""},
-    {"limit", ROLE_LIMIT, ""},         {"stalls", ROLE_LIBRARY, ""},
-    {"blocks", ROLE_LIBRARY, ""},      {0}};
+static const job_method METHODS[] = {{"by-hand", ROLE_BASELINE, ""},
+                                     {"fast", ROLE_LIBRARY, ""},
+                                     {"unsupported", ROLE_LIBRARY, ""},
+                                     {"broken", ROLE_LIBRARY, ""},
+                                     {"wrong", ROLE_LIBRARY, ""},
+                                     {"wrong-later", ROLE_LIBRARY, ""},
+                                     {"limit", ROLE_LIMIT, ""},
+                                     {"stalls", ROLE_LIBRARY, ""},
+                                     {"blocks", ROLE_LIBRARY, ""},
+                                     {"clings", ROLE_LIBRARY, ""},
+                                     {0}};
 
 typedef struct script {
     const char *label;
@@ -69,6 +74,34 @@ static weft_status wait_for_nobody(void)
     return ranks_wait(1, &request);
 }
 
+static int ignore_query(void *state, MPI_Status *status)
+{
+    (void)state;
+    (void)status;
+    return MPI_SUCCESS;
+}
+
+static int ignore_freeing(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int ignore_cancelling(void *state, int is_complete)
+{
+    (void)state;
+    (void)is_complete;
+    return MPI_SUCCESS;
+}
+
+static weft_status wait_past_cancelling(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    TRY(ranks_result(
+        MPI_Grequest_start(ignore_query, ignore_freeing, ignore_cancelling, NULL, &request)));
+    return ranks_wait(1, &request);
+}
+
 /* Run N of `fast` on rank R takes N (R + 1) seconds; `by-hand` 4 times that, and `limit` half. */
 static weft_status run_actor(void *instance, sample *sample)
 {
@@ -81,6 +114,8 @@ static weft_status run_actor(void *instance, sample *sample)
         pause();
     if (plays(actor, STALLS))
         return wait_for_nobody();
+    if (plays(actor, CLINGS))
+        return wait_past_cancelling();
     if (plays(actor, BROKEN) && actor->runs == 2)
         return FAIL(WEFT_ERROR_BACKEND, "it broke");
     return WEFT_SUCCESS;

@@ -74,6 +74,11 @@ class Measuring(unittest.TestCase):
         self.assertIn("timed out after 0.3 s", found["stalls"]["reason"])
         self.assertEqual(found["fast"]["status"], "ok")
 
+    def test_a_request_that_cannot_be_cancelled_ends_the_run(self):
+        process = scripted("--method", "clings,fast", "--timeout", 0.3, ranks=2, expect=3)
+        self.assertIn("rank 1: timed out after 0.3 s", process.stderr)
+        self.assertNotRegex(process.stdout, "fast .* ok")
+
     def test_a_rank_that_never_returns_ends_the_run(self):
         process = scripted("--method=fast", "--vanish", "--timeout=0.1", ranks=2, expect=3)
         self.assertRegex(process.stdout, "fast .* ok")
