@@ -6,7 +6,7 @@ import pathlib
 import tempfile
 import unittest
 
-from weft_command import main, refusal, results, run
+from weft_command import BACKEND, main, refusal, results, run
 
 METHODS = ["single-stream", "multi-stream", "auto", "limit"]
 QUICK = ["--repeats", 2]
@@ -84,8 +84,9 @@ class Overlap(unittest.TestCase):
             {"fill", "upload", "compute", "download", "drain"},
         )
         self.assertFalse(overlaps_compute(spans["single-stream"]))
-        # Where a kernel and the copies share a few cores, a pass may run them in turns.
-        more = (traced(*workload, "--method", "auto")["auto"] for _ in range(15))
+        # On SYCL's CPU device a kernel may take every core, and keep a pass's copies waiting.
+        retries = 15 if BACKEND == "sycl" else 0
+        more = (traced(*workload, "--method", "auto")["auto"] for _ in range(retries))
         self.assertTrue(overlaps_compute(spans["auto"]) or any(map(overlaps_compute, more)))
         for of_method in spans.values():
             self.assertFalse(coincide(of_method, bool, lambda a, b: a["on"] == b["on"]))
