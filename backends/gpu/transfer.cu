@@ -227,6 +227,8 @@ __device__ void handle_chunk(const weft_move &move, const launch_header &header,
         char *part = move.buffer + worker.chunk * port.ring.chunk_bytes;
         copy_bytes(port.sending ? slot : part, port.sending ? part : slot,
                    weft_ring_length(&port.ring, worker.chunk));
+        if (is_own && port.tells_length && worker.index == 0)
+            *weft_port_length(&port, worker.sequence) = port.ring.bytes;
         sync_block();
         if (is_own)
             gpu_store_release(port.outgoing[worker.index].value, worker.sequence + 1);

@@ -18,6 +18,7 @@
 #endif
 
 #define WEFT_MAX_LANES 16
+#define WEFT_MAX_TOLD_DEPTH 8
 
 typedef struct weft_ring {
     uint64_t bytes;       /* of a message */
@@ -53,6 +54,7 @@ typedef struct weft_port {
     uint32_t *error; /* the plan's error word: gets peer + 1 when a wait expires */
     uint32_t peer;
     bool sending;
+    bool tells_length; /* see weft_port_length */
 } weft_port;
 
 WEFT_ANYWHERE bool weft_port_is_zero_copy_receiver(const weft_port *port)
@@ -71,6 +73,13 @@ WEFT_ANYWHERE char *weft_port_slot(const weft_port *port, uint32_t lane, uint64_
 {
     uint64_t turn = port->ring.depth ? sequence & (port->ring.depth - 1) : 0; /* a power of two */
     return port->slots + (turn * port->ring.lanes + lane) * port->ring.chunk_bytes;
+}
+
+/* Where a sender that `tells_length` stores the message's bytes before it raises lane 0's counter.
+ * The ring is at most WEFT_MAX_TOLD_DEPTH deep. */
+WEFT_ANYWHERE uint64_t *weft_port_length(const weft_port *port, uint64_t sequence)
+{
+    return &port->outgoing->padding[sequence % WEFT_MAX_TOLD_DEPTH];
 }
 
 /* The length of a message's nth chunk. */

@@ -142,7 +142,7 @@ weft_status weft_channel_get_route(const weft_channel *channel, weft_route *rout
 
 static weft_operation operation_on(const weft_channel *channel, const void *buffer)
 {
-    return (weft_operation){channel->link, (void *)buffer, channel->bytes};
+    return (weft_operation){channel->link, (void *)buffer, channel->bytes, false};
 }
 
 static weft_status transfer(const weft_communicator *communicator, size_t count,
@@ -214,7 +214,7 @@ weft_status weft_channel_start(weft_channel *channel, void *buffer)
     WEFT_TRY(weft_links_check(1, &operation, NULL));
     WEFT_TRY(weft_link_check_start(channel->link));
     WEFT_TRY(weft_link_check_buffer(channel->link, buffer));
-    return weft_links_start(1, &operation);
+    return weft_link_start(&operation);
 }
 
 weft_status weft_channel_test(weft_channel *channel, bool *done)

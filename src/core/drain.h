@@ -35,7 +35,7 @@ WEFT_PRIVATE bool weft_stream_finish(weft_stream *stream, const weft_event *even
 
 /* cudaFree and its like wait for all of a GPU's work, with no deadline. So this comes before them,
  * and waits for the streams that this thread has given work. False if any stream is stuck. */
-bool weft_context_finish_streams(weft_context *context);
+WEFT_PRIVATE bool weft_context_finish_streams(weft_context *context);
 
 /* Whether a stream is still busy after a wait for it has expired. Freeing GPU memory, or anything
  * else that waits for an idle device, would then hang. */

@@ -49,10 +49,16 @@ static weft_status prepare_exchange(weft_halo *halo, weft_halo_direction *direct
         return WEFT_FAIL(WEFT_ERROR_INVALID,
                          "the plan has no reverse exchange: that needs `sum` on every field");
     WEFT_TRY(weft_check_stream(halo->communicator, stream));
+    if (direction->has_left_sends)
+        WEFT_TRY(weft_links_wait(direction->unfused_count, direction->operations, NULL));
+    direction->has_left_sends = false;
     if (!halo->info.recordable)
         WEFT_TRY(
             weft_links_check(direction->schedule.message_count, direction->operations, stream));
     WEFT_TRY(take_buffers(halo, direction, buffers));
+    for (size_t i = 0; halo->info.blocks && i < direction->unfused_count; i++)
+        direction->operations[i].is_idle = !stream && !halo->has_queued_work;
+    halo->has_queued_work = stream != NULL;
     return stream && halo->runs_in_caller ? weft_stream_drain(stream) : WEFT_SUCCESS;
 }
 
@@ -75,11 +81,6 @@ static weft_status launch(const weft_halo *halo, weft_box_launch *boxes, weft_st
                            : weft_stream_call(stream, weft_host_run_boxes, boxes, sizeof *boxes);
 }
 
-static weft_status run_links(const weft_halo_direction *direction, weft_stream *stream)
-{
-    return weft_links_run(direction->unfused_count, direction->operations, stream);
-}
-
 static weft_status follow_earlier_work(weft_halo *halo, weft_stream *stream)
 {
     return stream ? weft_fence_enter(&halo->fence, stream) : weft_fence_wait(&halo->fence);
@@ -100,29 +101,26 @@ static weft_status unpack(const weft_halo *halo, weft_halo_direction *direction,
 }
 
 /* The first half of a split exchange. It runs on the side stream, packing included, because on a
- * fused link packing is the transfer and must overlap the application's kernels. Links that block
- * the host are left to weft_halo_end, by when those kernels are enqueued. */
+ * fused link packing is the transfer and must overlap the application's kernels. */
 static weft_status start_transfers(weft_halo *halo, weft_halo_direction *direction,
                                    weft_stream *stream)
 {
+    weft_stream *side = stream ? halo->side : NULL;
     WEFT_TRY(follow_earlier_work(halo, stream));
     if (stream)
-        WEFT_TRY(weft_order_streams(stream, halo->event, halo->side));
-    WEFT_TRY(launch(halo, direction->launches, stream ? halo->side : NULL));
-    if (!direction->unfused_count)
-        return WEFT_SUCCESS;
-    if (!stream)
-        return weft_links_start(direction->unfused_count, direction->operations);
-    return halo->info.blocks ? WEFT_SUCCESS : run_links(direction, halo->side);
+        WEFT_TRY(weft_order_streams(stream, halo->event, side));
+    WEFT_TRY(launch(halo, direction->launches, side));
+    return direction->unfused_count
+               ? weft_links_begin(direction->unfused_count, direction->operations, side)
+               : WEFT_SUCCESS;
 }
 
 static weft_status complete_transfers(weft_halo *halo, weft_halo_direction *direction,
                                       weft_stream *stream)
 {
-    if (direction->unfused_count && !stream)
-        WEFT_TRY(weft_links_wait(direction->unfused_count, direction->operations, NULL));
-    if (direction->unfused_count && stream && halo->info.blocks)
-        WEFT_TRY(run_links(direction, halo->side));
+    if (direction->unfused_count)
+        WEFT_TRY(weft_links_end(direction->unfused_count, direction->operations,
+                                stream ? halo->side : NULL, &direction->has_left_sends));
     if (stream)
         WEFT_TRY(weft_order_streams(halo->side, halo->event, stream));
     return unpack(halo, direction, stream);
@@ -134,7 +132,7 @@ static weft_status enqueue_exchange(weft_halo *halo, weft_halo_direction *direct
     WEFT_TRY(follow_earlier_work(halo, stream));
     WEFT_TRY(launch(halo, direction->launches, stream));
     if (direction->unfused_count)
-        WEFT_TRY(run_links(direction, stream));
+        WEFT_TRY(weft_links_run(direction->unfused_count, direction->operations, stream));
     return unpack(halo, direction, stream);
 }
 

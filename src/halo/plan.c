@@ -146,7 +146,8 @@ static weft_link_request request_for(const weft_halo *halo, const weft_halo_dire
                                .on_device = halo->on_device,
                                .recordable = wanted->recordable,
                                .packs = !halo->is_lattice,
-                               .single_buffered = !halo->is_lattice};
+                               .single_buffered = !halo->is_lattice,
+                               .splits = true};
 }
 
 static weft_status connect_direction(weft_halo *halo, weft_halo_direction *direction,
@@ -180,6 +181,15 @@ static void summarise(weft_halo *halo, const weft_halo_direction *direction)
     }
 }
 
+/* Without a kernel, and with links that the caller drives, a stream would only be waited for. */
+static bool has_use_for_stream(const weft_halo *halo)
+{
+    bool any = halo->forward.schedule.segment_count > 0;
+    for (size_t i = 0; i < halo->forward.schedule.message_count; i++)
+        any |= !weft_link_get_info(halo->forward.links[i]).blocks;
+    return any;
+}
+
 static weft_status connect_plan(weft_halo *halo, const link_options *wanted)
 {
     WEFT_TRY(connect_direction(halo, &halo->forward, wanted));
@@ -190,6 +200,10 @@ static weft_status connect_plan(weft_halo *halo, const link_options *wanted)
     halo->info.recordable = halo->on_device && halo->context->backend->recordings;
     summarise(halo, &halo->forward);
     summarise(halo, &halo->reverse);
+    if (!has_use_for_stream(halo)) {
+        weft_stream_drop(halo->own_stream);
+        halo->own_stream = NULL;
+    }
     return WEFT_SUCCESS;
 }
 

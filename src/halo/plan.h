@@ -20,6 +20,7 @@ typedef struct weft_halo_direction {
      * are fused into the pack and unpack kernels. */
     weft_operation *operations;
     size_t unfused_count;
+    bool has_left_sends; /* see weft_links_end */
     weft_box_launch *launches;
     void *tables; /* what the launches point to */
 } weft_halo_direction;
@@ -47,11 +48,12 @@ struct weft_halo {
     weft_buffer_rule rules[WEFT_BOX_MAX_FIELDS];
     size_t buffer_count;
 
-    weft_stream *own_stream; /* for device memory when the call brings none */
+    weft_stream *own_stream; /* for a call that brings none, if the device has work to do */
     weft_stream *side;       /* runs the transfers between begin and end */
     weft_event *event;
     weft_fence fence;
-    bool marks_progress; /* its kernels can't report progress to the watchdog */
+    bool has_queued_work; /* the latest exchange may not have finished */
+    bool marks_progress;  /* its kernels can't report progress to the watchdog */
     weft_teardown teardown;
 
     /* The exchange that has begun, if any. */

@@ -92,7 +92,7 @@ static weft_status list_operations(weft_halo_direction *direction)
     for (size_t i = 0, first_fused = count; i < count; i++) {
         weft_link_info link = weft_link_get_info(direction->links[i]);
         direction->operations[link.fused ? --first_fused : direction->unfused_count++] =
-            (weft_operation){direction->links[i], link.port.slots, link.bytes};
+            (weft_operation){direction->links[i], link.port.slots, link.bytes, false};
     }
     return WEFT_SUCCESS;
 }

@@ -60,6 +60,8 @@ bool weft_host_step(const weft_port *port, char *buffer, uint64_t chunk)
         char *part = buffer + index * port->ring.chunk_bytes;
         copy(port->sending ? slot : part, port->sending ? part : slot, length);
     }
+    if (port->tells_length && lane == 0)
+        *weft_port_length(port, sequence) = port->ring.bytes;
     weft_counter_store(&port->outgoing[lane], sequence + 1);
     __builtin_prefetch(&port->incoming[lane + 1 < port->ring.lanes ? lane + 1 : 0]);
     return true;

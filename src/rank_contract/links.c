@@ -69,7 +69,7 @@ static weft_status sendrecv(void *state, const weft_tile_message *const messages
                 continue;
             uint64_t left = messages[i]->bytes - done;
             operations[count++] =
-                (weft_operation){link, buffers[i] + done, left < most ? left : most};
+                (weft_operation){link, buffers[i] + done, left < most ? left : most, false};
         }
         if (!count)
             return WEFT_SUCCESS;

@@ -50,7 +50,7 @@ static weft_status poll(weft_communicator *communicator, MPI_Request *request, i
         WEFT_TRY(weft_mpi_result(MPI_Test(request, &done, MPI_STATUS_IGNORE), "planning"));
         if (done)
             return WEFT_SUCCESS;
-        weft_progress_poll(communicator, true);
+        weft_progress_poll(communicator, WEFT_CALLER_IN_MPI);
         if (weft_wait_is_long(&wait) && weft_diagnosis_peer_gave_up(communicator))
             break;
     } while (weft_wait_pause(&wait));

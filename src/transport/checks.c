@@ -85,7 +85,7 @@ weft_status weft_links_check(size_t count, const weft_operation operations[],
         WEFT_TRY(weft_stream_is_recording(stream, &recording));
         if (recording)
             return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED,
-                             "the %s path to rank %d can't be recorded, as the host takes part: "
+                             "the %s path to rank %d can't be recorded, as the caller takes part: "
                              "create the plan with `recordable` set",
                              link->path->name, link->request.peer);
         is_known_live = true;

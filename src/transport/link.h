@@ -91,6 +91,8 @@ struct weft_link {
     weft_link *next_active;
     atomic_bool active; /* while it is not, the calling thread may use these without the lock */
     bool cancelled;
+    /* It has been recorded, so no call announces its messages: the host reads them off the ring. */
+    atomic_bool follows_ring;
     weft_request_entry *requests; /* NULL if no executor needs the host */
     uint64_t posted;
     atomic_uint_fast64_t finished;
@@ -100,6 +102,7 @@ struct weft_link {
     struct {
         int tag; /* of the data. The next one is for word that the sender has given up. */
         uint64_t posted_chunks;
+        uint64_t listened_at; /* the watchdog's clock plus 1, at the last look for that word */
         MPI_Request requests[WEFT_MPI_WINDOW];
         bool holds_memory; /* a request could not be cancelled */
     } mpi;
@@ -132,10 +135,17 @@ static inline bool weft_link_has_stream_progress(const weft_link *link)
     return link->plan.stream_moves_data && link->plan.on_stream->progress;
 }
 
+/* A replay calls nothing, so any part that the host has must be the progress thread's. */
 static inline bool weft_link_is_recordable(const weft_link *link)
 {
     return link->communicator->context->backend->recordings && weft_link_runs_kernel(link) &&
-           !link->plan.on_host;
+           !link->blocks;
+}
+
+/* Whether the host has requests left that somebody may wait for. */
+static inline bool weft_link_has_requests(const weft_link *link)
+{
+    return !link->follows_ring && link->finished != link->posted;
 }
 
 static inline const weft_request_entry *weft_link_oldest_request(const weft_link *link)

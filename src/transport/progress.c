@@ -32,9 +32,9 @@ static pthread_mutex_t mpi_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool advance(weft_link *link, weft_permissions thread)
 {
     if (!thread.outlasts_mpi || !weft_link_calls_mpi(link))
-        return weft_requests_advance(link);
+        return weft_requests_advance(link, thread);
     pthread_mutex_lock(&mpi_lock);
-    bool moved = weft_requests_advance(link);
+    bool moved = weft_requests_advance(link, thread);
     pthread_mutex_unlock(&mpi_lock);
     return moved;
 }
@@ -46,7 +46,7 @@ static outcome advance_all(weft_progress *progress, weft_permissions thread)
         weft_link *link = *place;
         bool can_advance = weft_requests_can_advance(link, thread);
         pass.moved |= can_advance && advance(link, thread);
-        bool active = link->finished != link->posted || link->cancelled;
+        bool active = link->finished != link->posted || link->cancelled || link->follows_ring;
         pass.pending |= can_advance && active;
         pass.in_mpi |=
             can_advance && !link->cancelled && link->mpi.posted_chunks > link->host_chunks;
@@ -144,17 +144,28 @@ static bool is_mpi_thread(const weft_communicator *communicator)
            pthread_equal(communicator->progress.creator, pthread_self());
 }
 
-bool weft_progress_poll(weft_communicator *communicator, bool uses_mpi)
+bool weft_progress_poll(weft_communicator *communicator, weft_caller caller)
 {
     weft_progress *progress = &communicator->progress;
     pthread_mutex_lock(&progress->lock);
-    weft_permissions thread = {.calls_mpi =
-                                   uses_mpi || (progress->active && is_mpi_thread(communicator)),
-                               .calls_backend = true};
+    weft_permissions thread = {.calls_mpi = caller != WEFT_CALLER_OUTSIDE_MPI ||
+                                            (progress->active && is_mpi_thread(communicator)),
+                               .calls_backend = true,
+                               .has_device = caller == WEFT_CALLER_ON_DEVICE};
     bool moved = advance_all(progress, thread).moved;
     pthread_mutex_unlock(&progress->lock);
     weft_preempt_stalled();
     return moved;
+}
+
+static void activate(weft_progress *progress, weft_link *link)
+{
+    progress->has_news = true;
+    if (link->active)
+        return;
+    atomic_store_explicit(&link->active, true, memory_order_relaxed);
+    link->next_active = progress->active;
+    progress->active = link;
 }
 
 weft_status weft_progress_post(const weft_operation *operation, uint64_t number)
@@ -166,7 +177,8 @@ weft_status weft_progress_post(const weft_operation *operation, uint64_t number)
     for (weft_wait wait = weft_watchdog_wait(watchdog);
          link->posted - link->finished == WEFT_REQUEST_QUEUE;) {
         weft_progress_wake(communicator);
-        if (weft_progress_poll(communicator, weft_link_calls_mpi(link)))
+        if (weft_progress_poll(communicator, weft_link_calls_mpi(link) ? WEFT_CALLER_IN_MPI
+                                                                       : WEFT_CALLER_OUTSIDE_MPI))
             weft_wait_restart(&wait);
         weft_extend_on_progress(&watch, &wait);
         if (!weft_wait_pause(&wait))
@@ -179,14 +191,43 @@ weft_status weft_progress_post(const weft_operation *operation, uint64_t number)
     pthread_mutex_lock(&progress->lock);
     link->requests[link->posted++ % WEFT_REQUEST_QUEUE] =
         (weft_request_entry){operation->buffer, operation->bytes, number};
-    progress->has_news = true;
-    if (!link->active) {
-        atomic_store_explicit(&link->active, true, memory_order_relaxed);
-        link->next_active = progress->active;
-        progress->active = link;
-    }
+    activate(progress, link);
     pthread_mutex_unlock(&progress->lock);
     return WEFT_SUCCESS;
+}
+
+bool weft_progress_post_to_mpi(size_t count, const weft_operation operations[])
+{
+    weft_progress *progress = &operations->link->communicator->progress;
+    bool has_all = true;
+    pthread_mutex_lock(&progress->lock);
+    for (int sending = 0; sending < 2; sending++)
+        for (size_t i = 0; i < count; i++) {
+            weft_link *link = operations[i].link;
+            if (link->request.sending != sending || !weft_link_calls_mpi(link) ||
+                !weft_link_has_requests(link) || weft_async_error_peek(link->error) != WEFT_SUCCESS)
+                continue;
+            weft_async_error_raise(link->error, link->plan.on_host->post(link));
+            const weft_ring *ring = &link->plan.ring;
+            uint64_t room = (uint64_t)(ring->depth ? ring->depth : WEFT_MPI_WINDOW) * ring->lanes;
+            has_all &= !sending || link->mpi.posted_chunks == link->posted * ring->chunks ||
+                       link->mpi.posted_chunks - link->host_chunks >= room;
+        }
+    pthread_mutex_unlock(&progress->lock);
+    return has_all;
+}
+
+void weft_progress_follow_ring(weft_link *link, bool follows)
+{
+    weft_progress *progress = &link->communicator->progress;
+    pthread_mutex_lock(&progress->lock);
+    if (follows) {
+        link->follows_ring = true;
+        activate(progress, link);
+    } else if (link->follows_ring) {
+        weft_requests_stop_following(link);
+    }
+    pthread_mutex_unlock(&progress->lock);
 }
 
 bool weft_progress_may_call_mpi(const weft_communicator *communicator)
@@ -232,6 +273,12 @@ void weft_progress_end_mpi(weft_communicator *communicator)
     wait.seconds = LAST_RECEIVE_SECONDS;
     weft_progress_watch watch = {.context = communicator->context};
     pthread_mutex_lock(&progress->lock);
+    /* A sender goes on following, so that what is replayed later gets an error. */
+    pthread_mutex_lock(&mpi_lock);
+    for (weft_link *link = progress->active; link; link = link->next_active)
+        if (link->follows_ring && !link->request.sending)
+            weft_requests_stop_following(link);
+    pthread_mutex_unlock(&mpi_lock);
     for (bool pending = true; pending;) {
         if (advance_all(progress, thread).moved)
             weft_wait_restart(&wait);

@@ -29,9 +29,22 @@ weft_status weft_progress_post(const weft_operation *operation, uint64_t number)
 /* Has the thread see to the queued requests, as the caller is about to leave them. */
 void weft_progress_wake(weft_communicator *communicator);
 
-/* Advances every active link a little, without waiting. True if any moved. `uses_mpi` says that
- * the caller would be calling MPI anyway. */
-bool weft_progress_poll(weft_communicator *communicator, bool uses_mpi);
+typedef enum weft_caller {
+    WEFT_CALLER_OUTSIDE_MPI,
+    WEFT_CALLER_IN_MPI,   /* it would be calling MPI anyway */
+    WEFT_CALLER_ON_DEVICE /* and has made the rank's device current */
+} weft_caller;
+
+/* Advances every active link a little, without waiting. True if any moved. */
+bool weft_progress_poll(weft_communicator *communicator, weft_caller caller);
+
+/* Gives MPI whatever is ready of these links' requests, receives first, and tests none: a test may
+ * take in a peer's message, and hold this rank's own back meanwhile. True if MPI has all of every
+ * send, or as much as it can have. The caller has made the device current if a link needs that. */
+bool weft_progress_post_to_mpi(size_t count, const weft_operation operations[]);
+
+/* Has the host read the link's messages off its ring from now on, or stop that for good. */
+void weft_progress_follow_ring(weft_link *link, bool follows);
 
 /* Whether this thread may call MPI where the application does not expect it. */
 bool weft_progress_may_call_mpi(const weft_communicator *communicator);

@@ -34,6 +34,6 @@ bool weft_communicator_prefers_device(const weft_communicator *communicator, int
 
 void weft_communicator_progress(void *communicator)
 {
-    weft_progress_poll(communicator, false);
+    weft_progress_poll(communicator, WEFT_CALLER_OUTSIDE_MPI);
     weft_progress_poke_mpi(communicator);
 }

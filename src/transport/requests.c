@@ -28,6 +28,32 @@ static weft_status run_executors(weft_link *link)
     return weft_async_error_peek(link->error);
 }
 
+static weft_status run_on_device(weft_link *link)
+{
+    int previous = 0;
+    WEFT_TRY(weft_communicator_enter_device(link->communicator, &previous));
+    weft_status status = run_executors(link);
+    WEFT_TRY(weft_communicator_leave_device(link->communicator, previous));
+    return status;
+}
+
+/* Queues the requests that no call has: for each message that the kernel has begun to put in the
+ * ring, or for as many as could arrive in it. They count as in a stream's order, where the kernel
+ * keeps the deadline. */
+static void follow_ring(weft_link *link)
+{
+    const weft_port *port = &link->host_port;
+    while (link->posted - link->finished < WEFT_REQUEST_QUEUE) {
+        uint64_t sequence = link->posted * (port->ring.chunks / port->ring.lanes);
+        bool is_due = port->sending ? weft_counter_load(port->outgoing) > sequence
+                                    : link->posted - link->finished < port->ring.depth;
+        if (!is_due)
+            return;
+        uint64_t bytes = port->sending ? *weft_port_length(port, sequence) : link->request.bytes;
+        link->requests[link->posted++ % WEFT_REQUEST_QUEUE] = (weft_request_entry){NULL, bytes, 1};
+    }
+}
+
 /* A stream's wait for a counter can't be stopped, only let through, and the stream then signals
  * data that it never moved. Raising the error has told the peer not to trust that. The peer may
  * still store a lower count, so this is repeated until the link is closed. */
@@ -74,12 +100,28 @@ static void complete_requests(weft_link *link)
     }
 }
 
-bool weft_requests_advance(weft_link *link)
+void weft_requests_stop_following(weft_link *link)
+{
+    if (!link->request.sending)
+        cancel(link);
+    else if (!link->cancelled)
+        follow_ring(link);
+    link->follows_ring = false;
+}
+
+bool weft_requests_advance(weft_link *link, weft_permissions thread)
 {
     weft_watchdog_page *watchdog = link->communicator->context->watchdog.page;
     uint64_t before = link->host_chunks + link->stream_chunks;
+    if (link->follows_ring && !link->cancelled) {
+        follow_ring(link);
+        if (link->finished == link->posted && weft_async_error_peek(link->error) == WEFT_SUCCESS)
+            return false;
+    }
+    bool needs_device = link->plan.mpi_uses_gpu && !thread.has_device;
     if (link->cancelled ||
-        weft_async_error_raise(link->error, run_executors(link)) != WEFT_SUCCESS) {
+        weft_async_error_raise(link->error, (needs_device ? run_on_device : run_executors)(link)) !=
+            WEFT_SUCCESS) {
         cancel(link);
         return false;
     }

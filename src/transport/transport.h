@@ -85,6 +85,7 @@ typedef struct weft_link_request {
     bool sending, on_device, recordable;
     bool packs; /* the plan has a kernel of its own that fills or drains a whole message */
     bool single_buffered; /* the ring holds no more than one message */
+    bool splits;          /* it may be run by weft_links_begin and weft_links_end */
 } weft_link_request;
 
 /* Connects every request, in step with the peers' own calls. The nth link that sends to a rank
@@ -124,6 +125,7 @@ typedef struct weft_operation {
     weft_link *link;
     void *buffer;
     uint64_t bytes;
+    bool is_idle; /* no queued work uses a receive's buffer, so it need not wait for the stream */
 } weft_operation;
 
 weft_status weft_read_memory_kind(weft_memory_kind kind, bool *on_device);
@@ -149,8 +151,17 @@ weft_status weft_link_check_start(const weft_link *link);
  * the end if it is NULL. The links and buffers have been checked. */
 weft_status weft_links_run(size_t count, const weft_operation operations[], weft_stream *stream);
 
-/* The two halves of running without a stream. With `done`, the second only tests. */
-weft_status weft_links_start(size_t count, const weft_operation operations[]);
+/* The same in two halves. The first gets every transfer under way, and waits for no peer. The
+ * second may leave sends from the transport's own memory to a peer that is away, and then sets
+ * `*has_left_sends`: call weft_links_wait before the links or their buffers are used again. */
+weft_status weft_links_begin(size_t count, const weft_operation operations[], weft_stream *stream);
+weft_status weft_links_end(size_t count, const weft_operation operations[], weft_stream *stream,
+                           bool *has_left_sends);
+
+/* Starts a transfer without a stream, behind those that the link has started already. */
+weft_status weft_link_start(const weft_operation *operation);
+
+/* Waits for started transfers. With `done`, it only tests. */
 weft_status weft_links_wait(size_t count, const weft_operation operations[], bool *done);
 
 #endif

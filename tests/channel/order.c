@@ -185,14 +185,18 @@ static void recordings_mix_with_plain_calls(void **state)
     replay_on(&rig, WEFT_PATH_AUTO, data);
     replay_on(&rig, WEFT_PATH_SHM, data);
 
-    weft_channel *staged = rig_connect(&rig, WEFT_PATH_STAGED, data, false);
+    if (rig.info.mpi_in_background)
+        replay_on(&rig, WEFT_PATH_STAGED, data);
+
+    region host = rig_allocate(&rig, WEFT_MEMORY_HOST, 8);
+    weft_channel *by_mpi = rig_connect(&rig, WEFT_PATH_MPI, host, false);
     weft_recording *recording = NULL;
     assert_ok(weft_recording_begin(rig.stream));
-    assert_fails(rig_move(&rig, staged, data, rig.stream), WEFT_ERROR_UNSUPPORTED,
+    assert_fails(rig_move(&rig, by_mpi, host, rig.stream), WEFT_ERROR_UNSUPPORTED,
                  "can't be recorded");
     assert_ok(weft_recording_end(rig.stream, &recording));
     weft_recording_destroy(recording);
-    weft_channel_destroy(staged);
+    weft_channel_destroy(by_mpi);
     rig_close(&rig);
 }
 

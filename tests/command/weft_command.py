@@ -56,7 +56,7 @@ def results(job, *arguments, **options):
 
 def check_replayed(test, rows):
     """With --issue replay, a row was replayed and right, or says why it can't be recorded."""
-    recordable = set() if "replay" in LACKING else {"ipc", "auto", "limit"}
+    recordable = set() if "replay" in LACKING else {"ipc", "staged", "auto", "limit"}
     ran = [row for row in rows if row["status"] != "skipped"]
     test.assertLessEqual(recordable, {row["method"] for row in ran})
     for row in ran:
@@ -65,7 +65,7 @@ def check_replayed(test, rows):
         test.assertNotEqual(row["role"], "baseline")
         test.assertGreater(row["host_seconds"]["median"], 0)
     reasons = {row["method"]: row["reason"] for row in rows if row["status"] == "skipped"}
-    for method in ("mpi", "naive-staged", "staged"):
+    for method in ("mpi", "naive-staged"):
         test.assertIn("record", reasons[method])
 
 

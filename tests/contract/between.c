@@ -332,8 +332,7 @@ static void a_recorded_run_replays_on_new_data(void **state)
     assert_ok(status);
 }
 
-/* Rank 3 exchanges only with ranks 1 and 2, by a path that the host drives. Rank 0's own would do.
- */
+/* Rank 3 exchanges only with ranks 1 and 2, and with no kernel. Rank 0's own paths would do. */
 static void all_ranks_can_record_or_none(void **state)
 {
     (void)state;
@@ -342,6 +341,7 @@ static void all_ranks_can_record_or_none(void **state)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
     options.excluded_paths = rank == 3 ? ~((uint64_t)1 << WEFT_PATH_STAGED) : 0;
+    options.time_sliced = rank == 3 ? WEFT_OVERRIDE_YES : WEFT_OVERRIDE_NONE;
     square made = square_open(rig_open_with(test_context(1), MPI_COMM_WORLD, &options));
     weft_recording *recording = NULL;
     assert_ok(weft_recording_begin(made.with.stream));

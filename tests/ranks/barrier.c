@@ -53,7 +53,7 @@ static void nobody_passes_before_the_slowest_stream(void **state)
 }
 
 /* Where it can't be, it is refused when it is created. */
-static void can_be_replayed_on_a_node(void **state)
+static void can_be_replayed(void **state)
 {
     (void)state;
     bool records = test_has(TEST_RECORDINGS);
@@ -62,7 +62,7 @@ static void can_be_replayed_on_a_node(void **state)
     options.recordable = true;
     weft_rank_barrier *barrier = NULL;
     weft_status status = weft_rank_barrier_create(rig.communicator, &options, &barrier);
-    if (!records || !test_has(TEST_TRANSFER_KERNEL) || rig.info.node_rank_count < rig.count) {
+    if (!records || !test_has(TEST_TRANSFER_KERNEL)) {
         assert_fails(status, WEFT_ERROR_UNSUPPORTED,
                      records ? "can't be recorded" : "back end can't record");
         rig_close(&rig);
@@ -116,4 +116,4 @@ static void nobody_passes_if_one_rank_never_comes(void **state)
 CONFORMANCE_GROUP("rank-barrier", GROUP_MPI,
                   cmocka_unit_test(nobody_passes_before_the_slowest_stream),
                   cmocka_unit_test(nobody_passes_if_one_rank_never_comes),
-                  cmocka_unit_test(can_be_replayed_on_a_node))
+                  cmocka_unit_test(can_be_replayed))

@@ -19,7 +19,7 @@ LAYERS = [
     r"transport/(link_set|communicator|queries)\.c",
     r"transport/setup/",
     r"transport/path/",
-    r"transport/group\.c",
+    r"transport/(turns|group)\.c",
     r"transport/(bootstrap|diagnosis)\.c",
     r"transport/(progress|requests)\.c",
     r"transport/preemption\.c",

@@ -18,7 +18,8 @@ static const struct {
     {"device", {GPU, .on_device = true, .polls = true}},
     {"aware", {GPU, .on_device = true, .polls = true, .gpu_aware_mpi = true}},
     {"sliced", {GPU, .on_device = true}},
-    {"recordable", {GPU, .on_device = true, .polls = true, .recordable = true}},
+    {"recordable",
+     {GPU, .on_device = true, .polls = true, .recordable = true, .mpi_in_background = true}},
     {"sycl", {.backend = "sycl", .on_device = true}},
 };
 

@@ -39,9 +39,10 @@ typedef struct weft_executor {
     weft_status (*finish)(const weft_batch *batch);
 
     /* For one that needs the host, under the progress lock. `progress` takes the link's queued
-     * requests as far as it can without waiting. `cancel` is optional: it comes once, on failure.
-     */
+     * requests as far as it can without waiting. The others are optional: `post` only starts what
+     * is ready, and `cancel` comes once, when the requests are dropped. */
     weft_status (*progress)(weft_link *link);
+    weft_status (*post)(weft_link *link);
     void (*cancel)(weft_link *link);
 } weft_executor;
 

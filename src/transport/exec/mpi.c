@@ -1,48 +1,47 @@
-/* The host calls MPI: one message for each chunk, a window of them at a time, on the application's
- * buffer or on the slots of a ring whose other end is this rank's own stream. */
+/* The host calls MPI, on the application's buffer or on a ring whose other end is this rank's own
+ * stream. One MPI message is a *piece*: a chunk of each lane, which lie end to end in both. A
+ * window of pieces is in flight at a time. */
 #include "host/host.h"
 #include "transport/link.h"
 #include "util/wait.h"
 
 /* Flow control: now and then a send waits for its receive, or eager messages could pile up at the
  * receiver without bound. */
-enum { CHUNKS_PER_SYNCHRONOUS_SEND = 256 };
+enum { PIECES_PER_SYNCHRONOUS_SEND = 256 };
 
 static const double NOTICE_SECONDS = 0.1;
 
-/* The counter that the stream raises, and the one that it waits for. */
-static weft_counter *stream_counter(const weft_link *link, uint64_t chunk)
+static MPI_Request *request_of(weft_link *link, uint64_t chunk)
 {
-    return &link->host_port.outgoing[chunk % link->plan.ring.lanes];
+    return &link->mpi.requests[chunk / link->plan.ring.lanes % WEFT_MPI_WINDOW];
 }
 
-static weft_counter *own_counter(const weft_link *link, uint64_t chunk)
-{
-    return &link->host_port.incoming[chunk % link->plan.ring.lanes];
-}
-
-/* Where MPI reads or writes a chunk. False if the chunk has to wait for the stream. */
+/* Where MPI reads or writes the piece that starts at `chunk`. False if it has to wait. */
 static bool locate(const weft_link *link, uint64_t chunk, char **address, int *length)
 {
     const weft_ring *ring = &link->plan.ring;
     const weft_request_entry *request = weft_link_ready_request(link, chunk);
     if (!request)
         return false;
-    *length = (int)weft_link_chunk_length(link, request->bytes, chunk);
-    if (link->plan.stream_moves_data) {
-        uint64_t sequence = chunk / ring->lanes;
-        uint64_t slack = link->request.sending ? 0 : ring->depth;
-        *address = weft_port_slot(&link->host_port, (uint32_t)(chunk % ring->lanes), sequence);
-        return weft_counter_load(stream_counter(link, chunk)) + slack > sequence;
+    *length = 0;
+    for (uint32_t lane = 0; lane < ring->lanes; lane++)
+        *length += (int)weft_link_chunk_length(link, request->bytes, chunk + lane);
+    if (!link->plan.stream_moves_data) {
+        *address = *length ? request->buffer + chunk % ring->chunks * ring->chunk_bytes : NULL;
+        /* Two messages may have the same buffer, and must then land in order. */
+        return link->request.sending || chunk / ring->chunks == link->host_chunks / ring->chunks;
     }
-    *address = *length ? request->buffer + chunk % ring->chunks * ring->chunk_bytes : NULL;
-    /* Two messages may have the same buffer, and must then land in order. */
-    return link->request.sending || chunk / ring->chunks == link->host_chunks / ring->chunks;
+    uint64_t sequence = chunk / ring->lanes;
+    uint64_t slack = link->request.sending ? 0 : ring->depth;
+    *address = weft_port_slot(&link->host_port, 0, sequence);
+    for (uint32_t lane = 0; lane < ring->lanes; lane++)
+        if (weft_counter_load(&link->host_port.outgoing[lane]) + slack <= sequence)
+            return false;
+    return true;
 }
 
 /* MPI can't take a send back, and its memory may change or go once the sender has given up. So that
- * sender says so, and the receiver listens before it takes a message and before it trusts a chunk.
- */
+ * sender says so, and the receiver listens before it trusts a piece. */
 static weft_status check_sender(const weft_link *link, int probes)
 {
     int gave_up = 0;
@@ -52,6 +51,16 @@ static weft_status check_sender(const weft_link *link, int probes)
                                  "receiving"));
     return gave_up ? weft_async_error_raise_from_peer(link->error, link->request.peer)
                    : WEFT_SUCCESS;
+}
+
+/* A receiver that has been away listens first too, or MPI might read memory that has gone. Its
+ * MPI_Iprobe may only take in a message that the next call then finds. */
+static weft_status check_sender_after_pause(weft_link *link)
+{
+    uint64_t now = weft_read_clock(&link->communicator->context->watchdog.page->clock) + 1;
+    bool has_paused = link->mpi.listened_at != now;
+    link->mpi.listened_at = now;
+    return has_paused ? check_sender(link, 2) : WEFT_SUCCESS;
 }
 
 static void tell_receiver(const weft_link *link)
@@ -68,70 +77,67 @@ static void tell_receiver(const weft_link *link)
         MPI_Request_free(&request);
 }
 
-static weft_status post_chunk(weft_link *link, uint64_t chunk, char *address, int length)
+static weft_status post_piece(weft_link *link, uint64_t chunk, char *address, int length)
 {
     MPI_Comm comm = link->communicator->comm;
-    MPI_Request *request = &link->mpi.requests[chunk % WEFT_MPI_WINDOW];
+    MPI_Request *request = request_of(link, chunk);
     int peer = link->request.peer;
-    if (!link->request.sending)
+    if (!link->request.sending) {
+        WEFT_TRY(check_sender_after_pause(link));
         return weft_mpi_result(
             MPI_Irecv(address, length, MPI_BYTE, peer, link->mpi.tag, comm, request), "receiving");
-    bool synchronous = (chunk + 1) % CHUNKS_PER_SYNCHRONOUS_SEND == 0;
+    }
+    bool synchronous = (chunk / link->plan.ring.lanes + 1) % PIECES_PER_SYNCHRONOUS_SEND == 0;
     return weft_mpi_result((synchronous ? MPI_Issend : MPI_Isend)(address, length, MPI_BYTE, peer,
                                                                   link->mpi.tag, comm, request),
                            "sending");
 }
 
-static weft_status post_and_test(weft_link *link)
+static weft_status post(weft_link *link)
 {
+    WEFT_TRY(weft_communicator_check_mpi(link->communicator));
+    uint64_t lanes = link->plan.ring.lanes;
     char *address = NULL;
     int length = 0;
-    while (link->mpi.posted_chunks - link->host_chunks < WEFT_MPI_WINDOW &&
+    while (link->mpi.posted_chunks - link->host_chunks < WEFT_MPI_WINDOW * lanes &&
            locate(link, link->mpi.posted_chunks, &address, &length)) {
-        /* MPI_Iprobe may only take in a message that the next call then finds. */
-        if (link->mpi.posted_chunks == link->host_chunks)
-            WEFT_TRY(check_sender(link, 2));
-        WEFT_TRY(post_chunk(link, link->mpi.posted_chunks, address, length));
-        link->mpi.posted_chunks++;
-    }
-    while (link->host_chunks < link->mpi.posted_chunks) {
-        uint64_t chunk = link->host_chunks;
-        int done = 0;
-        WEFT_TRY(weft_mpi_result(
-            MPI_Test(&link->mpi.requests[chunk % WEFT_MPI_WINDOW], &done, MPI_STATUS_IGNORE),
-            link->request.sending ? "sending" : "receiving"));
-        if (!done)
-            break;
-        WEFT_ASSERT(link->mpi.requests[chunk % WEFT_MPI_WINDOW] == MPI_REQUEST_NULL);
-        WEFT_TRY(check_sender(link, 1));
-        if (link->plan.stream_moves_data)
-            weft_counter_store(own_counter(link, chunk), chunk / link->plan.ring.lanes + 1);
-        link->host_chunks++;
+        WEFT_TRY(post_piece(link, link->mpi.posted_chunks, address, length));
+        link->mpi.posted_chunks += lanes;
     }
     return WEFT_SUCCESS;
 }
 
 static weft_status progress(weft_link *link)
 {
-    WEFT_TRY(weft_communicator_check_mpi(link->communicator));
-    if (!link->plan.mpi_uses_gpu)
-        return post_and_test(link);
-    int previous = 0;
-    WEFT_TRY(weft_communicator_enter_device(link->communicator, &previous));
-    weft_status status = post_and_test(link);
-    WEFT_TRY(weft_communicator_leave_device(link->communicator, previous));
-    return status;
+    WEFT_TRY(post(link));
+    uint32_t lanes = link->plan.ring.lanes;
+    while (link->host_chunks < link->mpi.posted_chunks) {
+        int done = 0;
+        WEFT_TRY(
+            weft_mpi_result(MPI_Test(request_of(link, link->host_chunks), &done, MPI_STATUS_IGNORE),
+                            link->request.sending ? "sending" : "receiving"));
+        if (!done)
+            break;
+        WEFT_TRY(check_sender(link, 1));
+        link->host_chunks += lanes;
+        for (uint32_t lane = 0; link->plan.stream_moves_data && lane < lanes; lane++)
+            weft_counter_store(&link->host_port.incoming[lane], link->host_chunks / lanes);
+    }
+    return WEFT_SUCCESS;
 }
 
+/* A receiver that follows its ring always has receives to take back, and nothing is amiss then. */
 static void cancel(weft_link *link)
 {
     if (link->communicator->mpi_has_ended)
         return;
-    link->communicator->has_stray_messages = true;
+    if (link->request.sending || !link->follows_ring)
+        link->communicator->has_stray_messages = true;
     if (link->request.sending)
         tell_receiver(link);
-    for (uint64_t chunk = link->host_chunks; chunk < link->mpi.posted_chunks; chunk++) {
-        MPI_Request *request = &link->mpi.requests[chunk % WEFT_MPI_WINDOW];
+    for (uint64_t chunk = link->host_chunks; chunk < link->mpi.posted_chunks;
+         chunk += link->plan.ring.lanes) {
+        MPI_Request *request = request_of(link, chunk);
         int done = 0;
         if (!link->request.sending && *request != MPI_REQUEST_NULL)
             MPI_Cancel(request);
@@ -139,9 +145,10 @@ static void cancel(weft_link *link)
         if (*request != MPI_REQUEST_NULL) {
             MPI_Request_free(request);
             link->mpi.holds_memory = true;
+            link->communicator->has_stray_messages = true;
         }
     }
 }
 
 const weft_executor weft_mpi_executor = {
-    .name = "MPI", .calls_mpi = true, .progress = progress, .cancel = cancel};
+    .name = "MPI", .calls_mpi = true, .progress = progress, .post = post, .cancel = cancel};

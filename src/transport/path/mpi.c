@@ -1,9 +1,6 @@
 /* mpi: MPI moves the application's buffer itself. Device memory needs a GPU-aware MPI. */
 #include "transport/path/peer_access.h"
 
-/* MPI counts are ints. */
-#define CHUNK_BYTES (1024 * WEFT_MIB)
-
 static const char *check_end(const weft_end *end)
 {
     return end->on_device && !end->gpu_aware_mpi
@@ -25,7 +22,8 @@ static weft_link_plan plan(const weft_ends *ends, bool allows_zero_copy)
         .drawback = fault,
         .trusts_peer_access = uses_ipc,
         .mpi_uses_gpu = bytes && (ends->sender.on_device || ends->receiver.on_device),
-        .ring = {bytes, CHUNK_BYTES, bytes ? (bytes - 1) / CHUNK_BYTES + 1 : 1, 1, 0},
+        .ring = {bytes, WEFT_MPI_PIECE_BYTES,
+                 bytes ? weft_count_parts(bytes, WEFT_MPI_PIECE_BYTES) : 1, 1, 0},
         .on_stream = weft_stream_executor(ends),
         .on_host = &weft_mpi_executor};
 }

@@ -31,7 +31,8 @@ typedef struct weft_end {
     bool registered;  /* it receives into one buffer, which another process can map */
     bool recordable;  /* it insists on that */
     bool polls; /* its kernels may poll: the back end has one, and the GPU is not time-sliced */
-    bool gpu_aware_mpi;
+    bool gpu_aware_mpi, mpi_in_background;
+    bool posts_whole; /* it may post a whole message to MPI, and then leave for a while */
     bool has_kernel, can_share, can_pin; /* the back end's optional slots */
     bool packs, single_buffered;         /* as in weft_link_request */
 } weft_end;

@@ -17,11 +17,25 @@ typedef struct weft_ring_shape {
  */
 #define WEFT_MEMOPS_SHAPE ((weft_ring_shape){512 * WEFT_KIB, 2 * WEFT_MIB, 4})
 
+/* The most that one MPI call moves, since its counts are ints. */
+#define WEFT_MPI_PIECE_BYTES (1024 * WEFT_MIB)
+
+static inline uint64_t weft_count_parts(uint64_t whole, uint64_t part)
+{
+    return whole / part + (whole % part != 0);
+}
+
+/* The ring of a message in that many chunks, with its slots aligned. */
+weft_ring weft_ring_of(uint64_t bytes, uint64_t chunks, uint32_t lanes, uint32_t depth);
+
 /* Cuts the message into chunks. */
 weft_ring weft_ring_chunked(const weft_ends *ends, weft_ring_shape shape);
 
 /* Two slots of a whole message each, for kernels that pack. */
-weft_ring weft_ring_fused(uint64_t bytes);
+static inline weft_ring weft_ring_fused(uint64_t bytes)
+{
+    return weft_ring_of(bytes, 1, 1, 2);
+}
 
 /* The receiver's buffer as the only slot. */
 static inline weft_ring weft_ring_zero_copy(uint64_t bytes)

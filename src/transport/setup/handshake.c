@@ -28,6 +28,8 @@ static weft_status describe(weft_link *link, weft_end *end)
         WEFT_TRY(weft_check_memory(communicator, request->buffer, request->bytes,
                                    request->on_device, &link->registered));
     bool has_kernel = backend->transfer->launch && communicator->polling.watchdog;
+    bool may_block = !communicator->info.mpi_in_background || communicator->info.gpu_aware_mpi ||
+                     !backend->transfer->await;
     *end = (weft_end){
         .bytes = request->bytes,
         .signature = request->signature,
@@ -41,6 +43,8 @@ static weft_status describe(weft_link *link, weft_end *end)
         .recordable = request->recordable,
         .polls = has_kernel && (!communicator->info.time_sliced || request->recordable),
         .gpu_aware_mpi = communicator->info.gpu_aware_mpi,
+        .mpi_in_background = communicator->info.mpi_in_background,
+        .posts_whole = request->splits && may_block,
         .has_kernel = has_kernel,
         .can_share = backend->sharing,
         .can_pin = backend->memory->pin,

@@ -45,7 +45,7 @@ static weft_status connect_ways(trial *test, weft_status prepared, const weft_pa
         request.path = path->id;
         request.bytes = test->bytes;
         request.sending = request.sending != back;
-        request.packs = false;
+        request.packs = request.splits = false;
         bool registers = !request.sending && test->link->ends.receiver.registered;
         request.buffer = registers ? test->scratch : NULL;
         weft_link *way = NULL;
@@ -55,7 +55,7 @@ static weft_status connect_ways(trial *test, weft_status prepared, const weft_pa
             free(way);
             return status;
         }
-        test->ways[back] = (weft_operation){way, test->scratch, test->bytes};
+        test->ways[back] = (weft_operation){way, test->scratch, test->bytes, false};
     }
     return WEFT_SUCCESS;
 }
