@@ -51,7 +51,9 @@ gpu_aware paths
 start_mps
 part bench/ranks/run.sh plain
 part bench/ranks/run.sh plain_lattice
-part bench/ranks/run.sh many_plans
+for name in many_plans nccl tcp heat_nodes; do
+    part bench/ranks/run.sh "$name"
+done
 for name in host_channel host_lattice channel halo nodes paths heat; do
     gpu_aware "$name"
 done

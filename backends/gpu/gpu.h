@@ -76,4 +76,8 @@ extern struct weft_backend_barrier gpu_barrier;
 extern struct weft_backend_transfer gpu_transfer;
 extern struct weft_backend_halo gpu_halo;
 
+/* guard.cu's part of gpu_transfer. The first wants the device current. */
+weft_status gpu_prepare_guards(int ordinal);
+weft_status gpu_launch_guards(const struct weft_guard_launch *launch, weft_native stream);
+
 #endif

@@ -441,7 +441,8 @@ weft_status prepare(int ordinal)
          {load_kernels<few_moves>, load_kernels<inline_moves>, load_kernels<table_moves>})
         GPU_TRY(load(), "loading the transfer kernel");
     launches_early[ordinal] = gpu_can_launch_early(transfer<few_moves, false>);
-    return vendor_prepare_values(ordinal);
+    weft_status status = gpu_prepare_guards(ordinal);
+    return status == WEFT_SUCCESS ? vendor_prepare_values(ordinal) : status;
 }
 
 weft_status signal_counter(weft_counter *counter, uint64_t value, weft_native stream)
@@ -458,4 +459,5 @@ static_assert(sizeof(move_list<inline_moves>) <= 4096, "the limit on kernel argu
 
 } // namespace
 
-weft_backend_transfer gpu_transfer = {prepare, launch, share_out, signal_counter, await_counter};
+weft_backend_transfer gpu_transfer = {
+    prepare, launch, share_out, signal_counter, await_counter, gpu_launch_guards, GPU_NCCL_LIBRARY};

@@ -169,10 +169,46 @@ static weft_status enqueue_await(weft_counter *counter, uint64_t value, weft_nat
     return enqueue_count("a stream's wait", run_await, (weft_cpu_count){counter, value}, stream);
 }
 
+typedef struct guard_task {
+    weft_guard_launch launch;
+    weft_guard guards[WEFT_MAX_GUARDS];
+} guard_task;
+
+static void run_guards(void *argument)
+{
+    const guard_task *task = argument;
+    weft_watchdog_page *watchdog = strict_reach(task->launch.watchdog, sizeof *watchdog);
+    for (uint32_t i = 0; i < task->launch.count; i++) {
+        weft_guard guard = task->guards[i];
+        guard.state = strict_reach(guard.state, sizeof *guard.state);
+        guard.words = strict_reach(guard.words, sizeof *guard.words);
+        guard.dead = strict_reach(guard.dead, sizeof *guard.dead);
+        guard.error = strict_reach(guard.error, sizeof *guard.error);
+        if (!task->launch.is_after) {
+            weft_guard_enter(&guard);
+            continue;
+        }
+        uint32_t word = weft_guard_leave(&guard);
+        if (word)
+            weft_host_expire(guard.error, word - 1, watchdog);
+    }
+}
+
+static weft_status launch_guards(const weft_guard_launch *guards, weft_native stream)
+{
+    if (guards->count < 1 || guards->count > WEFT_MAX_GUARDS)
+        strict_violation("a launch has %u guards", guards->count);
+    guard_task task = {.launch = *guards};
+    memcpy(task.guards, guards->guards, guards->count * sizeof *task.guards);
+    return launch("the guard kernel", STRICT_TRANSFER_KERNELS, stream, run_guards, &task,
+                  sizeof task);
+}
+
 const weft_backend_transfer strict_transfer = {.prepare = load_transfer,
                                                .launch = launch_moves,
                                                .signal = enqueue_signal,
-                                               .await = enqueue_await};
+                                               .await = enqueue_await,
+                                               .guard = launch_guards};
 
 /* ---- Halos ---- */
 

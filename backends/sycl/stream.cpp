@@ -311,4 +311,4 @@ const weft_backend_events sycl_events = {create_event, destroy_event, record_eve
  * the work that raises the counter, and a polling host task would occupy the runtime's only
  * host-task thread, which `signal` needs. */
 const weft_backend_transfer sycl_transfer = {prepare_transfer, nullptr, nullptr, signal_counter,
-                                             nullptr};
+                                             nullptr,          nullptr, nullptr};

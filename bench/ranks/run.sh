@@ -8,6 +8,9 @@
 #   channel        the ping-pong against a GPU-aware MPI: blocking, enqueued ahead and replayed
 #   halo           the same for the lattice and for a field
 #   nodes          those halos with each rank treated as a node, so that weft too goes through MPI
+#   nccl           the path on NCCL against NCCL by hand, over the loopback interface
+#   tcp            `staged` against naive staging, and `auto` beside each path, on MPI over TCP
+#   heat_nodes     the heat solver on two nodes of two ranks, live and replayed
 #   paths          `auto` beside every forced path; run it with and without MPS
 #   heat           the heat solver on GPU-aware MPI, on blocking calls of weft, and replayed
 #   many_plans     how the cost of a group and of a synchronize grows with the number of plans
@@ -25,7 +28,8 @@ figure() {
     local ranks=$1
     shift
     printf '\n$ mpiexec -n %s weft %s\n' "$ranks" "$*"
-    WEFT_MPI_THREADS=${threads:-funneled} "${mpiexec[@]}" -n "$ranks" "$build/bin/weft" "$@"
+    WEFT_MPI_THREADS=${threads:-funneled} "${mpiexec[@]}" -n "$ranks" ${wrapper:+"$wrapper"} \
+        "$build/bin/weft" "$@"
 }
 
 plain() {
@@ -71,9 +75,38 @@ halo() {
 nodes() {
     local compared=(--memory device --issue blocking --method "mpi-tuned,auto" --repeats 9)
     export WEFT_RANKS_PER_NODE=1
-    figure 2 halo --mpi 1.1.1.2 --L 16 "${compared[@]}"
+    figure 2 halo --mpi 1.1.1.2 --L 16:32:16 "${compared[@]}"
     figure 2 halo --grid 256x128x128 --corners "${compared[@]}"
     figure 8 halo --grid 256x256x256 --corners "${compared[@]}"
+}
+
+nccl() {
+    local wrapper=$root/tests/nccl.sh issue
+    for issue in stream replay blocking; do
+        figure 2 pingpong --size 8,64K,1M,8M,64M --memory device --mode bibw --window 1 \
+            --issue "$issue" --method nccl,nccl-path --repeats 7
+    done
+}
+
+tcp() {
+    local threads=multiple wrapper=$root/tests/nccl.sh issue
+    export WEFT_RANKS_PER_NODE=1 WEFT_ALLOW_NCCL=1
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo
+    for issue in blocking stream; do
+        figure 2 pingpong --size 8,64K,768K,6M --memory device --mode bibw --window 1 \
+            --issue "$issue" --method naive-staged,staged,nccl-path,auto --repeats 7
+    done
+}
+
+heat_nodes() {
+    local wrapper=$root/tests/nccl.sh
+    export WEFT_RANKS_PER_NODE=2 WEFT_ALLOW_NCCL=1
+    for WEFT_EXCLUDE_PATHS in mpi,nccl mpi,staged; do
+        export WEFT_EXCLUDE_PATHS
+        echo "without $WEFT_EXCLUDE_PATHS:"
+        solve 4 128 examples/bin/example-heat --live
+        solve 4 128 examples/bin/example-heat
+    done
 }
 
 paths() {
@@ -85,7 +118,7 @@ paths() {
 # solve RANKS CELLS PROGRAM [OPTION]
 solve() {
     printf '%s ranks, %s: ' "$1" "${*:3}"
-    "${mpiexec[@]}" -n "$1" "$build/$3" "${@:4}" "$2" 400
+    "${mpiexec[@]}" -n "$1" ${wrapper:+"$wrapper"} "$build/$3" "${@:4}" "$2" 400
 }
 
 heat() {
@@ -113,7 +146,8 @@ nvshmem() {
         CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=50 "${mpiexec[@]}" -n 2 "$program"
 }
 
-parts='plain|plain_lattice|host_channel|host_lattice|channel|halo|nodes|paths|heat|many_plans|nvshmem'
+parts='plain|plain_lattice|host_channel|host_lattice|channel|halo|nodes|paths|heat'
+parts+='|nccl|tcp|heat_nodes|many_plans|nvshmem'
 if [[ ! ${1:-} =~ ^($parts)$ ]]; then
     echo "usage: $0 $parts" >&2
     exit 2

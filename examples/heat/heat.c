@@ -1,8 +1,10 @@
 /* A 3-D heat solver on any number of ranks, on the CPU or on GPUs:
- *     mpirun -n 8 example-heat 256 1000
+ *     mpirun -n 8 example-heat [--live] 256 1000
  * The interior is updated while the ghosts travel, and where the paths allow it, a pair of steps is
- * recorded once and replayed. */
+ * recorded once and replayed. With --live, every step is enqueued. */
 #include "problem.h"
+
+#include <string.h>
 
 typedef struct solver {
     heat_problem heat;
@@ -52,14 +54,15 @@ static void advance(void *argument, int steps)
 
 int main(int argc, char **argv)
 {
-    solver own = {.heat = heat_open(argc, argv, MPI_THREAD_MULTIPLE)};
+    bool live = argc > 1 && !strcmp(argv[1], "--live");
+    solver own = {.heat = heat_open(argc - live, argv + live, MPI_THREAD_MULTIPLE)};
     heat_problem *heat = &own.heat;
     weft_communicator *communicator = NULL;
     heat_check(
         weft_communicator_create(heat->context, heat->device, MPI_COMM_WORLD, NULL, &communicator));
     plan_halo(communicator, &own);
     heat_allocate(heat);
-    if (heat->part.recordable) {
+    if (heat->part.recordable && !live) {
         heat_check(weft_recording_begin(heat->stream));
         enqueue_two_steps(&own);
         heat_check(weft_recording_end(heat->stream, &own.two_steps));

@@ -10,6 +10,9 @@
 /* Untimed, but part of the solution. */
 enum { WARM_UP_STEPS = 10, MAX_CELLS = 1500 };
 
+/* The host's time is that of enqueueing so many steps. More could fill the queue, and wait. */
+enum { HOST_STEPS = 40 };
+
 _Noreturn static void stop(const char *cause)
 {
     fprintf(stderr, "heat: %s\n", cause);
@@ -179,22 +182,26 @@ void heat_solve(const heat_problem *heat, void (*advance)(void *solver, int step
     advance(solver, WARM_UP_STEPS);
     heat_check(weft_stream_synchronize(heat->stream));
     MPI_Barrier(MPI_COMM_WORLD);
+    int steps = heat->steps - WARM_UP_STEPS;
+    int first_steps = steps < HOST_STEPS ? steps : HOST_STEPS;
     double started = MPI_Wtime();
-    advance(solver, heat->steps - WARM_UP_STEPS);
+    advance(solver, first_steps);
+    double host_seconds = (MPI_Wtime() - started) / first_steps;
+    advance(solver, steps - first_steps);
     heat_check(weft_stream_synchronize(heat->stream));
-    double figures[2] = {(MPI_Wtime() - started) / (heat->steps - WARM_UP_STEPS), 0};
+    double figures[3] = {(MPI_Wtime() - started) / steps, host_seconds, 0};
 
     uint64_t checksum = 0;
     int rank = 0;
-    compare(heat, &figures[1], &checksum);
-    MPI_Allreduce(MPI_IN_PLACE, figures, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    compare(heat, &figures[2], &checksum);
+    MPI_Allreduce(MPI_IN_PLACE, figures, 3, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     MPI_Allreduce(MPI_IN_PLACE, &checksum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank == 0)
-        printf("backend=%s cells=%" PRIu64 " steps=%d microseconds_per_step=%.1f error=%.3e "
-               "checksum=%016" PRIx64 "\n",
+        printf("backend=%s cells=%" PRIu64 " steps=%d microseconds_per_step=%.1f "
+               "host_microseconds_per_step=%.1f error=%.3e checksum=%016" PRIx64 "\n",
                weft_context_backend(heat->context), heat->cells, heat->steps, 1e6 * figures[0],
-               figures[1], checksum);
+               1e6 * figures[1], figures[2], checksum);
 }
 
 void heat_close(heat_problem *heat)

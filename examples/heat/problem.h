@@ -33,8 +33,9 @@ void heat_allocate(heat_problem *heat);
 void heat_update_interior(const heat_problem *heat, int step, weft_stream *stream);
 void heat_update_boundary(const heat_problem *heat, int step, weft_stream *stream);
 
-/* Calls `advance` to enqueue steps, in even numbers, and then prints the time of one, the error
- * against the analytic solution, and a checksum that does not depend on the split. */
+/* Calls `advance` to enqueue steps, in even numbers, and then prints the time of one, the host's
+ * share of that, the error against the analytic solution, and a checksum that does not depend on
+ * the split. */
 void heat_solve(const heat_problem *heat, void (*advance)(void *solver, int steps), void *solver);
 
 void heat_close(heat_problem *heat);

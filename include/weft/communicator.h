@@ -18,10 +18,11 @@ typedef enum weft_path {
     WEFT_PATH_IPC_HOST = 2, /* the same with signals in host memory, for a time-sliced GPU */
     WEFT_PATH_SHM = 3,      /* on a node: through shared host memory */
     WEFT_PATH_MPI = 4,      /* MPI on the buffer itself; device memory needs a GPU-aware MPI */
-    WEFT_PATH_STAGED = 5    /* MPI on chunks, through pinned memory; works everywhere */
+    WEFT_PATH_STAGED = 5,   /* MPI on chunks, through pinned memory; works everywhere */
+    WEFT_PATH_NCCL = 6      /* NCCL or RCCL on device memory; both ranks must keep to one order */
 } weft_path;
 
-/* "auto", "ipc", "ipc-host", "shm", "mpi" or "staged"; NULL for any other value. */
+/* "auto", "ipc", "ipc-host", "shm", "mpi", "staged" or "nccl"; NULL for any other value. */
 WEFT_API const char *weft_path_name(weft_path path);
 
 typedef enum weft_override {
@@ -39,6 +40,12 @@ typedef struct weft_communicator_options {
     weft_override time_sliced;
     /* Paths never to use, as a sum of 1 << path. $WEFT_EXCLUDE_PATHS ("ipc,shm") adds to it. */
     uint64_t excluded_paths;
+    /* Whether "auto" considers NCCL between nodes for every plan, and not only for those that ask
+     * to be recordable. Default: $WEFT_ALLOW_NCCL (0 or 1), else no. */
+    weft_override allow_nccl;
+    /* A file that keeps what "auto" has measured for later jobs. Rank 0 reads it here, and writes
+     * it in weft_communicator_destroy. Default: $WEFT_TUNING_FILE, else none. */
+    const char *tuning_file;
 } weft_communicator_options;
 
 typedef struct weft_communicator_info {

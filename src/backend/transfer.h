@@ -3,8 +3,7 @@
 #define WEFT_BACKEND_TRANSFER_H
 
 #include "backend/backend.h"
-#include "backend/port.h"
-#include "backend/watchdog.h"
+#include "backend/guard.h"
 
 enum { WEFT_MAX_MOVES = 2048 }; /* in one launch */
 
@@ -70,6 +69,9 @@ typedef struct weft_backend_transfer {
      * optional if there is no `launch`: a call with a stream then drives the transfer itself. */
     weft_status (*signal)(weft_counter *counter, uint64_t value, weft_native stream);
     weft_status (*await)(weft_counter *counter, uint64_t value, weft_native stream);
+    /* Optional, for a back end whose streams NCCL takes; and the file name of its NCCL, if any. */
+    weft_status (*guard)(const weft_guard_launch *launch, weft_native stream);
+    const char *nccl_library;
 } weft_backend_transfer;
 
 #endif

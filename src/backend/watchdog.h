@@ -7,6 +7,11 @@
 /* A wait has expired when the clock has advanced by more than this. */
 #define WEFT_CLOCK_PER_TIMEOUT ((uint64_t)1 << 40)
 
+/* A kernel's error word is 1 + what it waited for. With one of these, it did not time out, but got
+ * word that the rank has failed, or a message of another link's. */
+#define WEFT_WORD_GAVE_UP ((uint32_t)1 << 30)
+#define WEFT_WORD_OUT_OF_ORDER ((uint32_t)1 << 29)
+
 /* Each field has a cache line of its own. */
 typedef struct weft_watchdog_page {
     /* Counts time in fractions of the timeout. It stands still while the process is stopped, and

@@ -22,6 +22,7 @@ static weft_status connect_rounds(weft_rank_barrier *barrier,
                                   const weft_rank_barrier_options *options)
 {
     const weft_communicator_info *info = weft_communicator_facts(barrier->communicator);
+    WEFT_TRY(weft_communicator_prepare(barrier->communicator, options->path, options->recordable));
     weft_link_request requests[2 * MAX_ROUNDS];
     for (int64_t distance = 1; distance < info->rank_count; distance *= 2, barrier->rounds++)
         for (size_t sending = 0; sending < 2; sending++) {

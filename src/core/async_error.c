@@ -93,6 +93,25 @@ static weft_status describe_peer(int rank)
     return WEFT_FAIL(WEFT_ERROR_TIMEOUT, "rank %d has given up on this connection", rank);
 }
 
+/* Turns a kernel's error word into the failure. */
+static void explain_locked(weft_async_error *error, uint32_t word)
+{
+    int awaited = (int)(word % WEFT_WORD_OUT_OF_ORDER) - 1;
+    weft_status status = WEFT_SUCCESS;
+    if (word & WEFT_WORD_OUT_OF_ORDER)
+        status = WEFT_FAIL(WEFT_ERROR_MISMATCH,
+                           "rank %d sent another message than this rank expected next: on NCCL, "
+                           "two ranks must send and receive in the same order",
+                           awaited);
+    else if (word & WEFT_WORD_GAVE_UP)
+        status = describe_peer(awaited);
+    else
+        status = WEFT_FAIL(WEFT_ERROR_TIMEOUT, "timed out after %g s: %s %d",
+                           (double)error->context->watchdog.timeout, error->waiting_for, awaited);
+    error->suspect = status == WEFT_ERROR_TIMEOUT ? awaited : -1;
+    weft_failure_keep(&error->failure, status);
+}
+
 /* Takes in what kernels and peers have stored, and passes an error on to the peers. */
 static bool update_locked(weft_async_error *error)
 {
@@ -105,13 +124,8 @@ static bool update_locked(weft_async_error *error)
     for (const weft_peer_watch *watch = error->watches; watch; watch = watch->next)
         if (!__atomic_exchange_n(watch->ours, 1, __ATOMIC_SEQ_CST))
             __atomic_store_n(watch->their_failed, 1, __ATOMIC_SEQ_CST);
-    if (error->failure.status == WEFT_SUCCESS) {
-        error->suspect = (int)(word - 1);
-        weft_failure_keep(&error->failure,
-                          WEFT_FAIL(WEFT_ERROR_TIMEOUT, "timed out after %g s: %s %u",
-                                    (double)error->context->watchdog.timeout, error->waiting_for,
-                                    word - 1));
-    }
+    if (error->failure.status == WEFT_SUCCESS)
+        explain_locked(error, word);
     return true;
 }
 

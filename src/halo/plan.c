@@ -192,6 +192,7 @@ static bool has_use_for_stream(const weft_halo *halo)
 
 static weft_status connect_plan(weft_halo *halo, const link_options *wanted)
 {
+    WEFT_TRY(weft_communicator_prepare(halo->communicator, wanted->path, wanted->recordable));
     WEFT_TRY(connect_direction(halo, &halo->forward, wanted));
     if (halo->has_reverse)
         WEFT_TRY(connect_direction(halo, &halo->reverse, wanted));

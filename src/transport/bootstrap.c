@@ -72,6 +72,18 @@ weft_status weft_bootstrap_finish(weft_communicator *communicator, int code, MPI
     return finish(communicator, code, request, MPI_ANY_SOURCE, 1);
 }
 
+weft_status weft_bootstrap_broadcast(weft_communicator *communicator, void *data, size_t bytes)
+{
+    WEFT_ASSERT(bytes <= sizeof communicator->inbox);
+    MPI_Request request = MPI_REQUEST_NULL;
+    memcpy(communicator->inbox, data, bytes);
+    int code =
+        MPI_Ibcast(communicator->inbox, (int)bytes, MPI_BYTE, 0, communicator->comm, &request);
+    WEFT_TRY(weft_bootstrap_finish(communicator, code, &request));
+    memcpy(data, communicator->inbox, bytes);
+    return WEFT_SUCCESS;
+}
+
 static weft_status send_and_receive(weft_communicator *communicator, exchange how, const void *out,
                                     void *in)
 {

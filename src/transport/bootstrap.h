@@ -20,6 +20,9 @@ static inline weft_status weft_bootstrap_sync(weft_communicator *communicator, i
     return weft_bootstrap_swap(communicator, peer, status, NULL, NULL, 0);
 }
 
+/* Collective: copies rank 0's `bytes` to all. */
+weft_status weft_bootstrap_broadcast(weft_communicator *communicator, void *data, size_t bytes);
+
 /* Collective: whether any rank sets `flag`, or does not answer. */
 bool weft_bootstrap_any(weft_communicator *communicator, bool flag);
 

@@ -138,6 +138,7 @@ static void release(void *argument)
     pthread_mutex_unlock(&live_lock);
 
     weft_progress_stop(&communicator->progress);
+    weft_nccl_release(communicator);
     weft_stream_pool_release(&communicator->streams);
     if (communicator->polling.watchdog)
         weft_watchdog_unpin(&context->watchdog, context->backend);
@@ -146,8 +147,10 @@ static void release(void *argument)
             weft_segment_destroy(&(weft_segment){communicator->peers[rank].watchdog,
                                                  sizeof(weft_watchdog_page), -1});
     free(communicator->peers);
+    free(communicator->tuning_file.name);
     if (communicator->broken.status == WEFT_SUCCESS) {
         free(communicator->gathered);
+        free(communicator->tuning_file.table);
         free(communicator);
     }
     weft_context_drop(context);
@@ -201,6 +204,7 @@ weft_status weft_communicator_create(weft_context *context, int device, MPI_Comm
     pthread_mutex_init(&made->closed_lock, NULL);
     pthread_mutex_init(&made->streams.lock, NULL);
     pthread_mutex_init(&made->diagnosis.lock, NULL);
+    pthread_mutex_init(&made->nccl.issue_lock, NULL);
     weft_progress_init(&made->progress);
     pthread_mutex_lock(&live_lock);
     made->next_live = live_communicators;
@@ -210,6 +214,10 @@ weft_status weft_communicator_create(weft_context *context, int device, MPI_Comm
     weft_status status = duplicate(made, comm);
     if (status == WEFT_SUCCESS)
         status = weft_agree(made, set_up(made, device, options));
+    if (status == WEFT_SUCCESS)
+        status = weft_tuning_file_load(made);
+    if (status == WEFT_SUCCESS)
+        status = weft_communicator_prepare(made, WEFT_PATH_AUTO, false);
     if (status == WEFT_SUCCESS) {
         *communicator = made;
         return WEFT_SUCCESS;
@@ -243,6 +251,8 @@ void weft_communicator_destroy(weft_communicator *communicator)
     if (!communicator)
         return;
     weft_teardown_retry(communicator->context);
+    if (!communicator->mpi_has_ended)
+        weft_tuning_file_save(communicator);
     if (!communicator->mpi_has_ended &&
         !weft_bootstrap_any(communicator, communicator->references > 1) &&
         !weft_bootstrap_any(communicator,

@@ -23,6 +23,7 @@ typedef struct weft_peer {
     bool across_pcie; /* that GPU is on the node, and no NVLink or xGMI is known to lead to it */
     bool has_tried_proc, needs_descriptors; /* see setup/descriptors.c */
     weft_peer_access access;
+    weft_nccl_peer nccl;
     bool linked; /* it has been asked for a link */
     bool heard;  /* in the latest timeout diagnosis */
 } weft_peer;
@@ -32,6 +33,14 @@ typedef struct weft_tuning_result {
     uint64_t key;
     double seconds[WEFT_MAX_PATHS];
 } weft_tuning_result;
+
+/* See setup/tuning_file.c. */
+typedef struct weft_tuning_file {
+    char *name;                      /* on rank 0 */
+    struct weft_tuning_table *table; /* NULL if there is no name */
+    char objection[256];             /* why the file is ignored, if it is */
+    bool has_news;
+} weft_tuning_file;
 
 struct weft_communicator {
     weft_context *context;
@@ -58,8 +67,10 @@ struct weft_communicator {
     weft_stream_pool streams;
     atomic_size_t device_links; /* open links whose stream moves data, and so may borrow one */
     weft_diagnosis diagnosis;
+    weft_nccl nccl;
     weft_tuning_result tuning_results[WEFT_TUNING_RESULTS];
     size_t tunings;
+    weft_tuning_file tuning_file;
 
     pthread_mutex_t closed_lock;
     weft_link *closed_links; /* whose memory the peer may still have open */

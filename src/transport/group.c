@@ -84,6 +84,8 @@ static weft_status queue(const weft_operation *operation)
         WEFT_TRY(weft_link_borrow_stream(link));
         WEFT_TRY(weft_fence_enter(&link->fence, link->borrowed->stream));
     }
+    if (link->plan.on_stream->defer)
+        WEFT_TRY(link->plan.on_stream->defer(operation));
     if (link->requests && !link->follows_ring)
         WEFT_TRY(weft_progress_post(operation, 0));
     set_started(link, true);
@@ -103,7 +105,7 @@ static weft_status launch(weft_group group, weft_batch_kind kind, bool blocks)
     weft_link *borrower = NULL;
     for (size_t i = 0; i < group.count; i++) {
         weft_link *link = group.operations[i].link;
-        if (!weft_link_runs_kernel(link))
+        if (!weft_link_runs_kernel(link) || link->plan.on_stream->defer)
             continue;
         if (!borrower) {
             WEFT_TRY(weft_link_borrow_stream(link));
@@ -132,7 +134,7 @@ static weft_status count_done(weft_group group, size_t *done)
         if (weft_link_has_requests(link))
             return WEFT_SUCCESS;
         const weft_stream *stream = link->plan.stream_moves_data ? link->fence.last : NULL;
-        if (!stream || stream == idle)
+        if (!stream || (stream == idle && !link->preemptible))
             continue;
         bool is_idle = false;
         WEFT_TRY(weft_preemption_query(link, stream, &is_idle));
@@ -185,6 +187,7 @@ static weft_status poll(weft_group group, weft_caller caller, weft_goal goal, bo
     uint64_t clock = weft_read_clock(wait.clock);
     count_waiting(group, clock, goal == WEFT_GOAL_ONE_LOOK ? LONGEST_GAP_BETWEEN_TESTS : 0);
     weft_progress_watch watch = {.context = communicator->context};
+    weft_nccl_issue_deferred(communicator);
     bool is_posted = !calls_mpi;
     for (size_t finished = 0;;) {
         is_posted = is_posted || weft_progress_post_to_mpi(group.count, group.operations);

@@ -22,6 +22,8 @@ typedef struct weft_block {
     weft_counter reached; /* the number of the last request that the stream has begun */
     weft_lane lanes[WEFT_MAX_LANES];
     uint64_t dead;
+    weft_guard_state guard_state;
+    weft_guard_words guard_words;
     weft_probe_block probe;
     uint32_t failed[2], closed[2]; /* set by the receiver, and by the sender */
     _Alignas(256) char slots[];
@@ -74,6 +76,7 @@ struct weft_link {
     weft_port host_port; /* the same counters and slots, at the host's addresses */
     weft_lane host_lanes[WEFT_MAX_LANES];
     weft_peer_watch watch;
+    weft_nccl_link nccl;
 
     /* Used by the calling thread alone. */
     weft_fence fence;

@@ -62,6 +62,11 @@ static inline weft_status weft_agree(weft_communicator *communicator, weft_statu
     return weft_agree_on(communicator, status, 0, "");
 }
 
+/* Collective, for a plan of all ranks: gets ready whatever its links could share. It fails only if
+ * a rank does not answer. */
+weft_status weft_communicator_prepare(weft_communicator *communicator, weft_path path,
+                                      bool recordable);
+
 /* ---- A plan's links ---- */
 
 /* An empty set, whose links will fail together through the plan's `error`. It keeps the

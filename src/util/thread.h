@@ -12,6 +12,7 @@ WEFT_PRIVATE weft_status weft_thread_start(const char *name, void *(*function)(v
                                            void *argument, pthread_t *thread);
 
 /* pthread_cond_wait for at most that long on the monotonic clock. False if the time ran out. */
-bool weft_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);
+WEFT_PRIVATE bool weft_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
+                                      double seconds);
 
 #endif

@@ -54,7 +54,7 @@ static void try_kinds(const rig *rig, weft_memory_kind from, weft_memory_kind to
     region space = rig_allocate(rig, rig->rank ? to : from, 18 << 20);
     FOR_EACH_PATH(path)
     {
-        bool can_be_zero_copy = from == to && path != WEFT_PATH_MPI && path != WEFT_PATH_STAGED;
+        bool can_be_zero_copy = from == to && path < WEFT_PATH_MPI;
         for (size_t i = 0; i < sizeof SHAPES / sizeof *SHAPES; i++)
             for (int registers = 0; registers <= can_be_zero_copy; registers++)
                 if (rig_has_path(rig, path, from, to))

@@ -129,7 +129,8 @@ static void enqueue_early(const rig *rig, weft_path path, weft_memory_kind kind)
     region data = rig_allocate(rig, kind, 1 << 20);
     weft_channel *channel = rig_connect(rig, path, data, true);
     bool blocks = rig_route(channel).blocks;
-    bool uses_mpi = rig_route(channel).path >= WEFT_PATH_MPI;
+    bool uses_mpi =
+        rig_route(channel).path == WEFT_PATH_MPI || rig_route(channel).path == WEFT_PATH_STAGED;
     if (!uses_mpi || (rig->info.mpi_in_background && rig_route(channel).path == WEFT_PATH_STAGED))
         assert_int_equal(blocks, !test_has(TEST_STREAM_WAITS));
     if (uses_mpi && !rig->info.mpi_in_background)
@@ -183,10 +184,10 @@ static void recordings_mix_with_plain_calls(void **state)
     rig rig = rig_open();
     region data = rig_allocate(&rig, WEFT_MEMORY_DEVICE, 3 << 20);
     replay_on(&rig, WEFT_PATH_AUTO, data);
-    replay_on(&rig, WEFT_PATH_SHM, data);
+    replay_on(&rig, rig_path_near(&rig, WEFT_PATH_SHM), data);
 
     if (rig.info.mpi_in_background)
-        replay_on(&rig, WEFT_PATH_STAGED, data);
+        replay_on(&rig, rig_path_near(&rig, WEFT_PATH_STAGED), data);
 
     region host = rig_allocate(&rig, WEFT_MEMORY_HOST, 8);
     weft_channel *by_mpi = rig_connect(&rig, WEFT_PATH_MPI, host, false);

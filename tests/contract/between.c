@@ -337,6 +337,8 @@ static void all_ranks_can_record_or_none(void **state)
 {
     (void)state;
     test_require(TEST_RECORDINGS);
+    if (rig_tests_nccl())
+        skip_because("it needs the staged path");
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);

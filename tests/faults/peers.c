@@ -102,7 +102,8 @@ static size_t open_trials(trial trials[])
     open_trial(&trials[count++], multiply, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
     open_trial(&trials[count++], meet, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
     open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_AUTO, WEFT_OVERRIDE_NO);
-    open_trial(&trials[count++], exchange, SHEET_FIELD, WEFT_PATH_STAGED, WEFT_OVERRIDE_NONE);
+    open_trial(&trials[count++], exchange, SHEET_FIELD,
+               rig_tests_nccl() ? WEFT_PATH_NCCL : WEFT_PATH_STAGED, WEFT_OVERRIDE_NONE);
     open_trial(&trials[count++], exchange, SHEET_FACES, WEFT_PATH_AUTO, WEFT_OVERRIDE_YES);
     open_trial(&trials[count++], exchange, SHEET_CHANNELS, WEFT_PATH_AUTO, WEFT_OVERRIDE_NONE);
     MPI_Barrier(MPI_COMM_WORLD);

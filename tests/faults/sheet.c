@@ -50,6 +50,7 @@ static weft_status connect_channels(sheet *sheet)
         ends[i] = rig_end(i < 2 ? WEFT_DIRECTION_SEND : WEFT_DIRECTION_RECEIVE,
                           (rig->rank + (low ? rig->count - 1 : 1)) % rig->count,
                           sheet->options.path, row, true);
+        ends[i].recordable = sheet->recordable;
     }
     return weft_channel_create(rig->communicator, ends, 4, sheet->channels);
 }
@@ -62,6 +63,7 @@ static weft_status connect_faces(sheet *sheet)
     options.buffers = sheet->faces;
     options.memory = sheet->options.memory;
     options.path = sheet->options.path;
+    options.recordable = sheet->recordable;
     return weft_halo_create_faces(sheet->rig->communicator, &options, &sheet->halo);
 }
 
@@ -78,7 +80,8 @@ static weft_status connect_field(sheet *sheet)
                                  .field_count = 1,
                                  .memory = sheet->options.memory,
                                  .path = sheet->options.path,
-                                 .corners = true};
+                                 .corners = true,
+                                 .recordable = sheet->recordable};
     return weft_halo_create(sheet->rig->communicator, &options, &sheet->halo);
 }
 
@@ -148,6 +151,8 @@ static void check_batch(sheet *sheet)
 static weft_status exchange(sheet *sheet)
 {
     weft_stream *stream = sheet->options.blocks ? NULL : sheet->rig->stream;
+    if (sheet->replayed)
+        return weft_recording_replay(sheet->replayed, stream);
     if (!stream)
         assert_ok(weft_stream_synchronize(sheet->rig->stream));
     if (sheet->options.plan == SHEET_FIELD)
@@ -158,6 +163,15 @@ static weft_status exchange(sheet *sheet)
     for (int i = 0; i < 4; i++)
         buffers[i] = sheet->faces[CHANNEL_ROLES[i]];
     return weft_channel_group(sheet->channels, buffers, 4, stream);
+}
+
+weft_recording *sheet_record(sheet *sheet)
+{
+    weft_recording *recording = NULL;
+    assert_ok(weft_recording_begin(sheet->rig->stream));
+    assert_ok(exchange(sheet));
+    assert_ok(weft_recording_end(sheet->rig->stream, &recording));
+    return recording;
 }
 
 static void dawdle(const sheet *sheet, uint64_t *random)

@@ -31,6 +31,8 @@ typedef struct sheet {
     void *faces[4];
     weft_channel *channels[4];
     weft_halo *halo;
+    bool recordable;          /* set it before connecting */
+    weft_recording *replayed; /* if set, this takes the place of each exchange */
 } sheet;
 
 sheet sheet_allocate(const rig *rig, sheet_options options);
@@ -38,6 +40,9 @@ void sheet_free(sheet *sheet);
 
 weft_status sheet_connect(sheet *sheet);
 void sheet_disconnect(sheet *sheet);
+
+/* Records one exchange. */
+weft_recording *sheet_record(sheet *sheet);
 
 /* Runs a batch. With `random`, the rank and its stream are held up now and then. Wrong data fails
  * the test, unless there is an error to return. */

@@ -72,6 +72,8 @@ static void draw_example(uint64_t *state, example *test)
     options->corners = draw(state, 3) > 0;
     options->memory = draw(state, 3) ? WEFT_MEMORY_DEVICE : WEFT_MEMORY_HOST;
     options->path = (weft_path)draw(state, WEFT_PATH_STAGED + 1);
+    if (options->path == WEFT_PATH_STAGED && rig_tests_nccl())
+        options->path = WEFT_PATH_NCCL;
     if (!rig_has_path(test->rig, options->path, options->memory, options->memory))
         options->path = WEFT_PATH_AUTO;
     options->fields = test->fields;

@@ -6,8 +6,8 @@ import unittest
 import weft_command as weft
 
 
-def solve(ranks, cells, steps, **environment):
-    words = [weft.MPIEXEC, "-n", ranks, os.environ["WEFT_TEST_HEAT"], cells, steps]
+def solve(ranks, *arguments, **environment):
+    words = [weft.MPIEXEC, "-n", ranks, os.environ["WEFT_TEST_HEAT"], *arguments]
     output = weft.execute(words, environment={"WEFT_BACKEND": weft.BACKEND, **environment}).stdout
     return dict(item.split("=") for item in output.split())
 
@@ -17,7 +17,9 @@ class Heat(unittest.TestCase):
         expected = solve(1, 21, 20, WEFT_BACKEND="cpu")["checksum"]
         for ranks in (1, 2, 4, 8):
             self.assertEqual(solve(ranks, 21, 20)["checksum"], expected, f"{ranks} ranks")
-        self.assertEqual(solve(4, 21, 20, WEFT_RANKS_PER_NODE="2")["checksum"], expected)
+        two_nodes = {"WEFT_RANKS_PER_NODE": "2", "WEFT_TIME_SLICED": "0"}
+        for options in ((), ("--live",)):
+            self.assertEqual(solve(4, *options, 21, 20, **two_nodes)["checksum"], expected)
         self.assertNotEqual(solve(1, 21, 22, WEFT_BACKEND="cpu")["checksum"], expected)
 
     def test_converges_to_the_analytic_solution_at_second_order(self):

@@ -72,6 +72,10 @@ bool rig_has_path(const rig *rig, weft_path path, weft_memory_kind one, weft_mem
     if (path == WEFT_PATH_IPC || path == WEFT_PATH_IPC_HOST)
         return one_node && on_device == 2 && rig->all_peers && test_has(TEST_SHARING) &&
                test_has(path == WEFT_PATH_IPC ? TEST_TRANSFER_KERNEL : TEST_PINNING);
+    if (path == WEFT_PATH_NCCL)
+        return rig_tests_nccl() && on_device == 2;
+    if (rig_tests_nccl() && (path == WEFT_PATH_STAGED || path == WEFT_PATH_AUTO))
+        return path == WEFT_PATH_AUTO && on_device != 1;
     if (path == WEFT_PATH_MPI)
         return !on_device || rig->info.gpu_aware_mpi;
     return path != WEFT_PATH_SHM || (one_node && (!on_device || test_has(TEST_PINNING)));

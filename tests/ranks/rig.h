@@ -30,6 +30,12 @@ rig rig_open_memops(bool memops);
 rig rig_open_with_timeout(double seconds, bool memops);
 void rig_close(rig *rig);
 
+/* Whether NCCL is there, and has taken the place of `staged`. */
+static inline bool rig_tests_nccl(void)
+{
+    return getenv("WEFT_TEST_NCCL");
+}
+
 /* Whether `path` can join ends of those kinds on this machine. */
 bool rig_has_path(const rig *rig, weft_path path, weft_memory_kind one, weft_memory_kind other);
 

@@ -87,9 +87,10 @@ static void attach(failure_reporter *report)
     (void)report;
 }
 
+/* The device stays current, as it does on a GPU. */
 static weft_status preload(int ordinal)
 {
-    (void)ordinal;
+    strict_select(ordinal);
     return WEFT_SUCCESS;
 }
 

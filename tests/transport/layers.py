@@ -24,6 +24,7 @@ LAYERS = [
     r"transport/(progress|requests)\.c",
     r"transport/preemption\.c",
     r"transport/exec/",
+    r"transport/nccl/",
     r"transport/(checks|link|move_table|stream_pool)\.c",
     r"(barrier|pipeline|contract)/",
     r"core/",

@@ -1,6 +1,6 @@
 /* The baselines for a field: pack, MPI_Irecv and MPI_Isend, unpack. `mpi` and `naive-staged` have a
  * launch and a message for each box. `mpi-tuned` packs all boxes in one launch, and has one message
- * for each distinct neighbouring rank. */
+ * for each distinct neighbouring rank. `nccl` does the same with one NCCL group. */
 #include "halo/field.h"
 #include "kernels/kernels.h"
 
@@ -139,6 +139,7 @@ weft_status packing_open(packing *hand, const field *field, const exchanger *met
         TRY(kernels_find(field->traffic->session->context, "halo_gpu_kernels", kernels, &kernels));
     *hand = (packing){.field = field,
                       .kernels = kernels,
+                      .uses_nccl = method->method == TRAFFIC_NCCL,
                       .boxes = calloc(MAX_NEIGHBOURS, 2 * sizeof(box_copy)),
                       .messages = calloc(MAX_NEIGHBOURS, sizeof(message_pair))};
     neighbour *neighbours = calloc(MAX_NEIGHBOURS, sizeof *neighbours);
@@ -181,12 +182,32 @@ static weft_status trade(const packing *hand, char *packed, char *arrived)
     return ranks_wait(posted, requests);
 }
 
+static weft_status exchange_by_nccl(const packing *hand)
+{
+    const traffic *traffic = hand->field->traffic;
+    nccl_message messages[2 * MAX_NEIGHBOURS];
+    int count = 0;
+    for (int i = 0; i < hand->message_count; i++) {
+        const message_pair *next = &hand->messages[i];
+        for (int sending = 0; sending < 2; sending++)
+            messages[count++] =
+                (nccl_message){region_part(sending ? hand->packed : hand->arrived,
+                                           (uint64_t)next->offset, (uint64_t)next->bytes),
+                               next->rank, sending};
+    }
+    TRY(traffic_nccl_run(traffic, messages, count, false));
+    TRY(copy_boxes(hand, true));
+    return traffic_stream(traffic) ? WEFT_SUCCESS : traffic_settle(traffic);
+}
+
 /* The wait after packing also covers the previous exchange's unpack, so `arrived` is free to
  * receive into. */
 weft_status packing_exchange(const packing *hand)
 {
     const traffic *traffic = hand->field->traffic;
     TRY(copy_boxes(hand, false));
+    if (hand->uses_nccl)
+        return exchange_by_nccl(hand);
     if (hand->staged_packed.data) {
         TRY(traffic_copy(traffic, hand->staged_packed, hand->packed, true));
         TRY(trade(hand, hand->staged_packed.data, hand->staged_arrived.data));

@@ -165,7 +165,7 @@ static weft_status measure_field(field *field)
     if (status == WEFT_SUCCESS)
         status = measure(traffic->session,
                          &(workload){make_params(field), &FIELD_CALLS, field, &traffic->ranks,
-                                     .warm_ups = 1, .omitted = halo_omitted(traffic->on_device)});
+                                     .warm_ups = 1, .omitted = halo_omitted(traffic)});
     traffic_free(traffic, &field->cells);
     return status;
 }

@@ -49,6 +49,7 @@ typedef struct packing {
     int box_count;
     message_pair *messages;
     int message_count;
+    bool uses_nccl;
     region packed, arrived, staged_packed, staged_arrived;
     region box_table; /* for `mpi-tuned`: a copy of `boxes` in the field's kind of memory */
 } packing;

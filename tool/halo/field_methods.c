@@ -50,6 +50,8 @@ static weft_status open_resources(field_method *method)
         return make_plan(method);
     if (method->base.method == TRAFFIC_MPI)
         TRY(traffic_check_mpi(method->base.traffic));
+    if (method->base.method == TRAFFIC_NCCL)
+        TRY(traffic_nccl_open(method->base.traffic));
     return packing_open(&method->hand, method->field, &method->base);
 }
 

@@ -47,13 +47,13 @@ int rank_grid_neighbour(const rank_grid *ranks, const int step[]);
 extern const job_method HALO_METHODS[];
 
 /* As traffic_omitted, for HALO_METHODS. */
-uint32_t halo_omitted(bool on_device);
+uint32_t halo_omitted(const traffic *traffic);
 
 /* What a method of either workload has. */
 typedef struct exchanger {
     const traffic *traffic;
     int method; /* a traffic_method */
-    bool tuned; /* `mpi-tuned`, whose `method` is TRAFFIC_MPI */
+    bool tuned; /* `nccl`, and `mpi-tuned`, whose `method` is TRAFFIC_MPI */
     traffic_timer timer;
     weft_halo *plan; /* for the library's methods */
     void *buffers[4 * LATTICE_AXES];

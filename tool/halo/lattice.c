@@ -63,6 +63,20 @@ static weft_status post_faces(const lattice *lattice)
     return ranks_wait(2 * faces, requests);
 }
 
+/* Calls match in order, so the nth send is the face that the nth receive expects. */
+static weft_status group_faces(const lattice *lattice)
+{
+    nccl_message messages[4 * LATTICE_AXES];
+    int count = 0;
+    for (int face = 0; face < 2 * lattice->axis_count; face++) {
+        messages[count++] = (nccl_message){face_of(lattice, lattice->sent, face),
+                                           neighbour_at(lattice, face), true};
+        messages[count++] = (nccl_message){face_of(lattice, lattice->received, face ^ 1),
+                                           neighbour_at(lattice, face ^ 1), false};
+    }
+    return traffic_nccl_run(lattice->traffic, messages, count, !traffic_stream(lattice->traffic));
+}
+
 static weft_status exchange_by_hand(void *instance, int index)
 {
     (void)index;
@@ -71,6 +85,8 @@ static weft_status exchange_by_hand(void *instance, int index)
     const traffic *traffic = lattice->traffic;
     if (method->base.method == TRAFFIC_LIMIT)
         return traffic_copy(traffic, lattice->received, lattice->sent, !traffic_stream(traffic));
+    if (method->base.method == TRAFFIC_NCCL)
+        return group_faces(lattice);
     if (method->base.tuned)
         return post_faces(lattice);
     if (method->base.method == TRAFFIC_MPI)
@@ -107,6 +123,8 @@ static weft_status open_resources(lattice_method *method)
         return make_plan(method);
     if (method->base.method == TRAFFIC_MPI)
         return traffic_check_mpi(lattice->traffic);
+    if (method->base.method == TRAFFIC_NCCL)
+        return traffic_nccl_open(lattice->traffic);
     if (method->base.method == TRAFFIC_LIMIT)
         return WEFT_SUCCESS;
     TRY(traffic_allocate_staging(lattice->traffic, lattice->sent.bytes, &method->staged_sent));
@@ -188,7 +206,7 @@ static weft_status measure_axes(lattice *lattice, uint64_t length, json_t *dimen
                          &(workload){json_incref(params), &CALLS, lattice, &traffic->ranks,
                                      .warm_ups = 1,
                                      .bytes = 2.0 * (double)bytes * traffic->info.node_rank_count,
-                                     .omitted = halo_omitted(traffic->on_device)});
+                                     .omitted = halo_omitted(traffic)});
     json_decref(params);
     traffic_free(traffic, &lattice->sent);
     traffic_free(traffic, &lattice->received);

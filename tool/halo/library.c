@@ -14,9 +14,9 @@ const job_method HALO_METHODS[] = {
     {0}};
 
 /* Neither MPI baseline is ever omitted, so every bit that is set moves up by one. */
-uint32_t halo_omitted(bool on_device)
+uint32_t halo_omitted(const traffic *traffic)
 {
-    return traffic_omitted(on_device) << 1;
+    return traffic_omitted(traffic) << 1;
 }
 
 static void name_grid(rank_grid *ranks)
@@ -77,7 +77,20 @@ exchanger exchanger_make(const traffic *traffic, int index)
 {
     return (exchanger){.traffic = traffic,
                        .method = index < TUNED_INDEX ? index : index - 1,
-                       .tuned = index == TUNED_INDEX};
+                       .tuned = index == TUNED_INDEX || index - 1 == TRAFFIC_NCCL};
+}
+
+/* The slowest kind that this rank uses. */
+static weft_route find_worst_route(const exchanger *exchanger, const weft_halo_info *info)
+{
+    weft_route worst = {0};
+    for (size_t i = 0; i < info->route_count; i++) {
+        weft_route route = WEFT_INIT(weft_route);
+        if (weft_halo_get_route(exchanger->plan, i, &route) == WEFT_SUCCESS &&
+            route.path > worst.path)
+            worst = route;
+    }
+    return worst;
 }
 
 weft_status exchanger_start(exchanger *exchanger, weft_status (*operate)(void *instance, int index))
@@ -86,15 +99,21 @@ weft_status exchanger_start(exchanger *exchanger, weft_status (*operate)(void *i
     weft_halo_info info = WEFT_INIT(weft_halo_info);
     if (exchanger->plan)
         TRY(weft_halo_get_info(exchanger->plan, &info));
-    exchanger->timer =
-        (traffic_timer){.traffic = traffic,
-                        .operate = exchanger->plan ? exchange : operate,
-                        .instance = exchanger,
-                        .gated = traffic_can_gate(traffic, exchanger->method, info.recordable),
-                        .fewest = FEWEST_EXCHANGES,
-                        .most = MOST_EXCHANGES,
-                        .first = 2};
-    return WEFT_SUCCESS;
+    bool calls_nccl = exchanger->method == TRAFFIC_NCCL;
+    exchanger->timer = (traffic_timer){
+        .traffic = traffic,
+        .operate = exchanger->plan ? exchange : operate,
+        .instance = exchanger,
+        .gated = traffic_can_gate(traffic, exchanger->method, info.recordable || calls_nccl),
+        .fewest = FEWEST_EXCHANGES,
+        .most = MOST_EXCHANGES,
+        .first = 2};
+    traffic_fit_nccl(&exchanger->timer,
+                     calls_nccl || find_worst_route(exchanger, &info).path == WEFT_PATH_NCCL, 2);
+    /* NCCL connects at its first calls, which are best kept out of a recording. */
+    if (calls_nccl)
+        TRY(operate(exchanger, 0));
+    return calls_nccl ? traffic_settle(traffic) : WEFT_SUCCESS;
 }
 
 void exchanger_close(exchanger *exchanger)
@@ -108,19 +127,12 @@ weft_status exchanger_run(void *instance, sample *sample)
     return traffic_time(&((exchanger *)instance)->timer, sample);
 }
 
-/* The path shown is the slowest kind that rank 0 uses. */
 void exchanger_describe(void *instance, json_t *row)
 {
     const exchanger *exchanger = instance;
     weft_halo_info info = WEFT_INIT(weft_halo_info);
-    weft_route worst = {0};
     if (exchanger->plan && weft_halo_get_info(exchanger->plan, &info) == WEFT_SUCCESS)
         json_object_set_new(row, "buffer_bytes", json_integer((json_int_t)info.buffer_bytes));
-    for (size_t i = 0; i < info.route_count; i++) {
-        weft_route route = WEFT_INIT(weft_route);
-        if (weft_halo_get_route(exchanger->plan, i, &route) == WEFT_SUCCESS &&
-            route.path > worst.path)
-            worst = route;
-    }
+    weft_route worst = find_worst_route(exchanger, &info);
     traffic_describe(exchanger->traffic, exchanger->method, worst.size ? &worst : NULL, row);
 }

@@ -1,4 +1,4 @@
-/* The baselines: what users write with MPI alone. */
+/* The baselines: what users write with MPI or NCCL alone. */
 #include "pingpong/pingpong.h"
 
 #include <limits.h>
@@ -133,3 +133,49 @@ static weft_status window_naive(sender *sender, bool sends, bool receives)
 }
 
 const sender_calls NAIVE_SENDER = {open_naive, send_naive, receive_naive, window_naive};
+
+static weft_status window_nccl(sender *sender, bool sends, bool receives)
+{
+    const pair *pair = sender->pair;
+    nccl_message messages[2 * MAX_WINDOW];
+    int count = 0;
+    for (int i = 0; i < pair->window; i++) {
+        if (sends)
+            messages[count++] =
+                (nccl_message){pair_message(pair, pair->outbound, i), pair_peer(pair), true};
+        if (receives)
+            messages[count++] =
+                (nccl_message){pair_message(pair, pair->inbound, i), pair_peer(pair), false};
+    }
+    return traffic_nccl_run(&pair->traffic, messages, count, !traffic_stream(&pair->traffic));
+}
+
+/* NCCL connects at the first call in each direction, which is best kept out of a recording. */
+static weft_status open_nccl(sender *sender)
+{
+    const pair *pair = sender->pair;
+    TRY(traffic_nccl_open(&pair->traffic));
+    sender->timer.gated = traffic_can_gate(&pair->traffic, sender->method, true);
+    nccl_message first[] = {{pair_message(pair, pair->outbound, 0), pair_peer(pair), true},
+                            {pair_message(pair, pair->inbound, 0), pair_peer(pair), false}};
+    return traffic_nccl_run(&pair->traffic, first + !pair_sends(pair),
+                            pair_sends(pair) + pair_receives(pair), true);
+}
+
+static weft_status move_by_nccl(const pair *pair, region data, bool sending)
+{
+    return traffic_nccl_run(&pair->traffic, &(nccl_message){data, pair_peer(pair), sending}, 1,
+                            !traffic_stream(&pair->traffic));
+}
+
+static weft_status send_nccl(sender *sender, region from)
+{
+    return move_by_nccl(sender->pair, from, true);
+}
+
+static weft_status receive_nccl(sender *sender)
+{
+    return move_by_nccl(sender->pair, sender->pair->inbound, false);
+}
+
+const sender_calls NCCL_SENDER = {open_nccl, send_nccl, receive_nccl, window_nccl};

@@ -142,7 +142,7 @@ static weft_status run_pair(pair *pair, const void *given)
     pair->increment = settings->increment;
     for (int on_device = 0; on_device < 2; on_device++) {
         pair->traffic.on_device = on_device;
-        pair->omitted = traffic_omitted(on_device);
+        pair->omitted = traffic_omitted(&pair->traffic);
         if (settings->all_pairs && !pair->traffic.session->options.method_count)
             pair->omitted = ~(1U << TRAFFIC_AUTO);
         if (!settings->traffic.skips[on_device])

@@ -25,7 +25,7 @@ static weft_status round_trip(void *instance, int index)
     if (!pair->increment)
         return sender->calls->send(sender, pair->outbound);
     TRY(pattern_increment(pair->inbound));
-    if (traffic->on_device && !(traffic_is_library(sender->method) && traffic_stream(traffic)))
+    if (traffic->on_device && !(traffic_follows_issue(sender->method) && traffic_stream(traffic)))
         TRY(traffic_settle(traffic));
     return sender->calls->send(sender, pair->inbound);
 }
@@ -38,7 +38,7 @@ static weft_status move_window(void *instance, int index)
     const pair *pair = sender->pair;
     TRY(sender->calls->window(sender, pair_sends(pair), pair_receives(pair)));
     if (pair->mode == MODE_BIBW ||
-        (traffic_is_library(sender->method) && traffic_stream(&pair->traffic)))
+        (traffic_follows_issue(sender->method) && traffic_stream(&pair->traffic)))
         return WEFT_SUCCESS;
     return ranks_result(MPI_Barrier(pair->traffic.ranks));
 }
@@ -85,8 +85,14 @@ static weft_status open_method(void *instance, void *shared, int method)
     }
     sender->calls = method == TRAFFIC_MPI            ? &PLAIN_SENDER
                     : method == TRAFFIC_NAIVE_STAGED ? &NAIVE_SENDER
+                    : method == TRAFFIC_NCCL         ? &NCCL_SENDER
                                                      : &LIBRARY_SENDER;
-    return sender->calls->open(sender);
+    TRY(sender->calls->open(sender));
+    if (traffic_follows_issue(method))
+        traffic_fit_nccl(&sender->timer,
+                         method == TRAFFIC_NCCL || sender->route.path == WEFT_PATH_NCCL,
+                         messages_in_operation(pair));
+    return WEFT_SUCCESS;
 }
 
 static pattern pattern_of(const sender *sender, int rank)

@@ -77,7 +77,7 @@ typedef struct sender_calls {
     weft_status (*window)(sender *sender, bool sends, bool receives);
 } sender_calls;
 
-extern const sender_calls PLAIN_SENDER, NAIVE_SENDER, LIBRARY_SENDER;
+extern const sender_calls PLAIN_SENDER, NAIVE_SENDER, NCCL_SENDER, LIBRARY_SENDER;
 extern const method_calls PAIR_CALLS;
 
 /* The buffer of message `index` of a window, in `outbound` or `inbound`. */

@@ -1,1 +1,1 @@
-target_sources(weft-tool PRIVATE ipc_check.c timer.c traffic.c)
+target_sources(weft-tool PRIVATE ipc_check.c nccl.c timer.c traffic.c)

@@ -12,6 +12,16 @@ bool traffic_can_gate(const traffic *traffic, int method, bool recordable)
     return ranks_first(traffic->ranks, !suits || !traffic_stream(traffic)) < 0;
 }
 
+void traffic_fit_nccl(traffic_timer *timer, bool uses_nccl, int messages)
+{
+    enum { MOST_MESSAGES = 100 };
+    if (ranks_first(timer->traffic->ranks, uses_nccl) < 0)
+        return;
+    int most = MOST_MESSAGES / messages;
+    timer->gated = timer->gated && most >= timer->fewest;
+    timer->most = (int)fmax(timer->fewest, fmin(timer->most, most));
+}
+
 static weft_status operate(const traffic_timer *timer)
 {
     double *laps = timer->traffic->laps;

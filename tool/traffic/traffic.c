@@ -13,19 +13,25 @@ bool traffic_is_library(int method)
 
 weft_path traffic_path(int method)
 {
-    static const weft_path paths[TRAFFIC_LIMIT + 1] = {[TRAFFIC_IPC] = WEFT_PATH_IPC,
-                                                       [TRAFFIC_IPC_HOST] = WEFT_PATH_IPC_HOST,
-                                                       [TRAFFIC_SHM] = WEFT_PATH_SHM,
-                                                       [TRAFFIC_MPI_PATH] = WEFT_PATH_MPI,
-                                                       [TRAFFIC_STAGED] = WEFT_PATH_STAGED};
+    static const weft_path paths[TRAFFIC_LIMIT + 1] = {
+        [TRAFFIC_IPC] = WEFT_PATH_IPC,       [TRAFFIC_IPC_HOST] = WEFT_PATH_IPC_HOST,
+        [TRAFFIC_SHM] = WEFT_PATH_SHM,       [TRAFFIC_MPI_PATH] = WEFT_PATH_MPI,
+        [TRAFFIC_STAGED] = WEFT_PATH_STAGED, [TRAFFIC_NCCL_PATH] = WEFT_PATH_NCCL};
     return paths[method];
 }
 
-uint32_t traffic_omitted(bool on_device)
+bool traffic_follows_issue(int method)
 {
-    return on_device ? 0
-                     : 1U << TRAFFIC_NAIVE_STAGED | 1U << TRAFFIC_IPC | 1U << TRAFFIC_IPC_HOST |
-                           1U << TRAFFIC_STAGED;
+    return TRAFFIC_METHODS[method].role != ROLE_BASELINE || method == TRAFFIC_NCCL;
+}
+
+uint32_t traffic_omitted(const traffic *traffic)
+{
+    uint32_t on_nccl = 1U << TRAFFIC_NCCL | 1U << TRAFFIC_NCCL_PATH;
+    if (traffic->on_device)
+        return traffic->session->options.method_count ? 0 : on_nccl;
+    return on_nccl | 1U << TRAFFIC_NAIVE_STAGED | 1U << TRAFFIC_IPC | 1U << TRAFFIC_IPC_HOST |
+           1U << TRAFFIC_STAGED;
 }
 
 static const char *const MEMORIES[] = {"host", "device", NULL};
@@ -53,6 +59,7 @@ static weft_status open_resources(traffic *traffic)
         session_note(session,
                      "MPI runs with MPI_THREAD_MULTIPLE, which slows its shortest messages; "
                      "WEFT_MPI_THREADS=funneled turns that off.");
+    TRY(traffic_nccl_create(traffic));
     TRY(weft_stream_create(session->context, session->device, &traffic->stream));
     return gate_create(session->context, session->device, session->options.timeout, &traffic->gate);
 }
@@ -76,6 +83,7 @@ weft_status traffic_close(traffic *traffic, weft_status status)
 {
     if (status != WEFT_SUCCESS)
         failure_format(status, "%s", failure_message(status));
+    traffic_nccl_destroy(traffic);
     gate_destroy(traffic->gate);
     weft_stream_destroy(traffic->stream);
     weft_communicator_destroy(traffic->communicator);
@@ -160,7 +168,7 @@ weft_status traffic_check_issue(const traffic *traffic, int method)
         TRY(traffic_check_mpi(traffic));
     if (traffic->issue != ISSUE_REPLAY)
         return WEFT_SUCCESS;
-    if (TRAFFIC_METHODS[method].role == ROLE_BASELINE)
+    if (!traffic_follows_issue(method))
         return FAIL(WEFT_ERROR_UNSUPPORTED, "MPI calls can't be recorded");
     if (!traffic->on_device)
         return FAIL(WEFT_ERROR_UNSUPPORTED,
@@ -170,8 +178,8 @@ weft_status traffic_check_issue(const traffic *traffic, int method)
 
 void traffic_describe(const traffic *traffic, int method, const weft_route *route, json_t *row)
 {
-    bool waits = TRAFFIC_METHODS[method].role == ROLE_BASELINE || !traffic_stream(traffic) ||
-                 (route && route->blocks);
+    bool waits =
+        !traffic_follows_issue(method) || !traffic_stream(traffic) || (route && route->blocks);
     json_object_set_new(row, "issue", json_string(ISSUES[waits ? ISSUE_BLOCKING : traffic->issue]));
     if (!route)
         return;

@@ -11,11 +11,13 @@
 typedef enum traffic_method {
     TRAFFIC_MPI,
     TRAFFIC_NAIVE_STAGED,
+    TRAFFIC_NCCL,
     TRAFFIC_IPC,
     TRAFFIC_IPC_HOST,
     TRAFFIC_SHM,
     TRAFFIC_MPI_PATH,
     TRAFFIC_STAGED,
+    TRAFFIC_NCCL_PATH,
     TRAFFIC_AUTO,
     TRAFFIC_LIMIT
 } traffic_method;
@@ -26,11 +28,13 @@ typedef enum traffic_method {
 #define TRAFFIC_MPI_ENTRY {"mpi", ROLE_BASELINE, "plain MPI; device memory needs a GPU-aware one"}
 #define TRAFFIC_OTHER_ENTRIES                                                                      \
     {"naive-staged", ROLE_BASELINE, "copy to pinned memory, MPI, copy back"},                      \
+    {"nccl", ROLE_BASELINE, "ncclSend and ncclRecv in one group; runs only if named"},             \
     {"ipc", ROLE_LIBRARY, "a kernel writes into the peer and signals there"},                      \
     {"ipc-host", ROLE_LIBRARY, "a copy into the peer, signalled in host memory"},                  \
     {"shm", ROLE_LIBRARY, "through shared host memory"},                                           \
     {"mpi-path", ROLE_LIBRARY, "the library's path that calls MPI on the buffer"},                 \
     {"staged", ROLE_LIBRARY, "pinned chunks, the copies overlapped with MPI"},                     \
+    {"nccl-path", ROLE_LIBRARY, "the library's path on NCCL; runs only if named"},                 \
     {"auto", ROLE_LIBRARY, "the library's choice"},                                                \
     {"limit", ROLE_LIMIT, "a local copy of as many bytes"}
 /* clang-format on */
@@ -40,8 +44,8 @@ extern const job_method TRAFFIC_METHODS[];
 bool traffic_is_library(int method);
 weft_path traffic_path(int method);
 
-/* The methods that have nothing to do with host memory, as a workload's `omitted`. */
-uint32_t traffic_omitted(bool on_device);
+/* Whether --issue applies to it. The other baselines always block. */
+bool traffic_follows_issue(int method);
 
 enum { KEY_MEMORY = FIRST_JOB_KEY, KEY_ISSUE, FIRST_TRAFFIC_KEY };
 
@@ -71,6 +75,7 @@ typedef struct traffic {
     weft_communicator_info info;
     weft_stream *stream;
     gate *gate;
+    struct hand_nccl *nccl;
     traffic_issue issue;
     bool ipc_fails; /* within a node, so that a GPU-aware MPI may abort or lose data */
     bool on_device; /* where this rank's data lives in the workload at hand */
@@ -84,6 +89,10 @@ weft_status traffic_open(traffic *traffic, session *session, MPI_Comm ranks, tra
 weft_status traffic_close(traffic *traffic, weft_status status);
 
 const char *traffic_memory_name(const traffic *traffic);
+
+/* A workload's `omitted`: the methods that have nothing to do with its memory, and NCCL's unless
+ * methods are named. */
+uint32_t traffic_omitted(const traffic *traffic);
 
 /* Memory where the data lives, and pinned memory to stage it in. `bytes` may be 0. */
 weft_status traffic_allocate(const traffic *traffic, uint64_t bytes, region *made);
@@ -117,6 +126,24 @@ void traffic_describe(const traffic *traffic, int method, const weft_route *rout
 /* Collective: the value of `ipc_fails`. */
 bool traffic_finds_broken_ipc(const traffic *traffic);
 
+/* ---- nccl.c: NCCL as an application calls it, on one blocking communicator of `ranks` ---- */
+
+weft_status traffic_nccl_create(traffic *traffic);
+void traffic_nccl_destroy(const traffic *traffic);
+
+/* Collective. The first call loads the library and makes the communicator. */
+weft_status traffic_nccl_open(const traffic *traffic);
+
+typedef struct nccl_message {
+    region data;
+    int peer;
+    bool sending;
+} nccl_message;
+
+/* Enqueues one group, and waits for it if `waits`. */
+weft_status traffic_nccl_run(const traffic *traffic, const nccl_message *messages, int count,
+                             bool waits);
+
 /* ---- timer.c ---- */
 
 /* Times a method. A sample is a batch of operations, sized to last some milliseconds. */
@@ -138,6 +165,10 @@ typedef struct traffic_timer {
 /* Collective. Whether the method's batches can wait behind a gate: a plan that is not `recordable`
  * enqueues too much for that, or needs the host meanwhile. */
 bool traffic_can_gate(const traffic *traffic, int method, bool recordable);
+
+/* Collective. Shortens the batches if any rank `uses_nccl`, whose operations take several places
+ * each in the launch queue that a gate holds up. An operation has `messages` one after another. */
+void traffic_fit_nccl(traffic_timer *timer, bool uses_nccl, int messages);
 
 /* Collective. The sample is for one operation. */
 weft_status traffic_time(traffic_timer *timer, sample *sample);

@@ -6,6 +6,7 @@
 #define WEFT_AMD_PLATFORM_H
 
 #define GPU_PLATFORM_NAME "hip"
+#define GPU_NCCL_LIBRARY "librccl.so.1"
 
 constexpr unsigned GPU_GRAPH_FLAGS = 0;
 

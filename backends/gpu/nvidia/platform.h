@@ -8,6 +8,7 @@
 #include <weft/core.h>
 
 #define GPU_PLATFORM_NAME "cuda"
+#define GPU_NCCL_LIBRARY "libnccl.so.2"
 
 /* Without it, an urgent stream's kernels lose their priority in a graph. */
 constexpr unsigned GPU_GRAPH_FLAGS = cudaGraphInstantiateFlagUseNodePriority;

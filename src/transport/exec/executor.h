@@ -3,6 +3,7 @@
  *
  *   end                          on the stream                  on the host
  *   device: ipc, ipc-host, shm   moves the data                 none
+ *   device: nccl                 moves the data                 none
  *   device: staged               moves it to or from a ring     MPI, on that ring
  *   host: shm                    waits for the host             copies through the shared ring
  *   host: staged; any: mpi       waits for the host             MPI, on the buffer */
@@ -37,6 +38,8 @@ typedef struct weft_executor {
      * `finish` is optional. */
     weft_status (*enqueue)(const weft_batch *batch);
     weft_status (*finish)(const weft_batch *batch);
+    /* Optional: takes a transfer that has no stream, in place of `enqueue` on a borrowed one. */
+    weft_status (*defer)(const weft_operation *operation);
 
     /* For one that needs the host, under the progress lock. `progress` takes the link's queued
      * requests as far as it can without waiting. The others are optional: `post` only starts what
@@ -46,11 +49,14 @@ typedef struct weft_executor {
     void (*cancel)(weft_link *link);
 } weft_executor;
 
-extern const weft_executor weft_kernel_executor, weft_memops_executor;
+extern const weft_executor weft_kernel_executor, weft_memops_executor, weft_nccl_executor;
 extern const weft_executor weft_copy_executor, weft_mpi_executor;
 
 /* Gives the batch to every executor that runs on a stream. */
 weft_status weft_executors_enqueue(const weft_batch *batch);
+
+/* Enqueues what NCCL's executor has deferred. A failure becomes those links' async error. */
+void weft_nccl_issue_deferred(weft_communicator *communicator);
 
 /* Moves a short host message at once if the peer is ready, or nearly, since queueing it would take
  * as long again. False if it has to be queued after all. Needs no lock. */

@@ -2,7 +2,8 @@
 
 /* Those that run on a stream. Stream memory operations come first: their clear-to-send signals must
  * not queue behind a kernel that waits. They finish last, as that is where they wait themselves. */
-static const weft_executor *const EXECUTORS[] = {&weft_memops_executor, &weft_kernel_executor};
+static const weft_executor *const EXECUTORS[] = {&weft_memops_executor, &weft_nccl_executor,
+                                                 &weft_kernel_executor};
 
 enum { EXECUTOR_COUNT = sizeof EXECUTORS / sizeof(const weft_executor *) };
 

@@ -4,6 +4,7 @@
 #define WEFT_TRANSPORT_PATH_H
 
 #include "transport/exec/executor.h"
+#include "transport/nccl/comm.h"
 
 enum { WEFT_MAX_PATHS = 8 };
 
@@ -24,12 +25,13 @@ typedef struct weft_end {
     uint64_t excluded_paths;
     weft_path path;
     weft_peer_access access;
+    weft_nccl_offer nccl;
     char backend[8];
     bool on_device;
     bool same_node;
-    bool across_pcie; /* as in weft_peer */
-    bool registered;  /* it receives into one buffer, which another process can map */
-    bool recordable;  /* it insists on that */
+    bool has_other_gpu, across_pcie; /* as in weft_peer */
+    bool registered; /* it receives into one buffer, which another process can map */
+    bool recordable; /* it insists on that */
     bool polls; /* its kernels may poll: the back end has one, and the GPU is not time-sliced */
     bool gpu_aware_mpi, mpi_in_background;
     bool posts_whole; /* it may post a whole message to MPI, and then leave for a while */
@@ -76,6 +78,9 @@ typedef struct weft_link_handles {
     weft_ring ring;
     weft_share_handle segment, watchdog, device, buffer;
     uint64_t buffer_offset;
+    uint64_t nccl_identity;
+    weft_nccl_id nccl_id;
+    uint32_t nccl_link;
     int tag;
     bool has_device;
 } weft_link_handles;
@@ -114,13 +119,17 @@ typedef struct weft_path_type {
 } weft_path_type;
 
 extern const weft_path_type weft_ipc_path, weft_ipc_host_path, weft_shm_path, weft_mpi_path,
-    weft_staged_path;
+    weft_staged_path, weft_nccl_path;
 
 /* The table, best first. NULL past its end. */
 const weft_path_type *weft_path_at(size_t row);
 
 /* NULL for WEFT_PATH_AUTO, or an unknown value. */
 const weft_path_type *weft_path_find(weft_path id);
+
+/* Whether a link might take NCCL, which is too large to load for nothing. */
+bool weft_nccl_is_wanted(const weft_communicator *communicator, weft_path asked, bool recordable,
+                         bool leaves_node);
 
 /* The path's own plan, after the checks that all paths share. */
 weft_link_plan weft_path_plan(const weft_path_type *path, const weft_ends *ends,

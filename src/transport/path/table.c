@@ -10,7 +10,7 @@ static const weft_path_type *const PATHS[] = {
 #ifdef WEFT_TEST_PATH
     &WEFT_TEST_PATH,
 #endif
-    &weft_mpi_path,  &weft_staged_path,
+    &weft_mpi_path,  &weft_staged_path,   &weft_nccl_path,
 };
 
 enum { PATH_COUNT = sizeof PATHS / sizeof(const weft_path_type *) };

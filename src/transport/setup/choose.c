@@ -9,7 +9,10 @@
 static weft_status measure(weft_link *link, weft_path_mask candidates, size_t *fastest)
 {
     weft_tuning_result result;
-    WEFT_TRY(weft_link_tune(link, candidates, &result));
+    if (!weft_tuning_file_recall(link, candidates, &result)) {
+        WEFT_TRY(weft_link_tune(link, candidates, &result));
+        weft_tuning_file_note(link, &result);
+    }
     for (size_t row = 0; candidates >> row; row++)
         if (isfinite(result.seconds[row]))
             weft_link_note(link, "%s: measured %.1f us", weft_path_at(row)->name,
@@ -31,19 +34,23 @@ static weft_path_mask sift(weft_link *link, weft_path_mask candidates)
     return candidates;
 }
 
-/* "auto" tries the paths that probe before one that only trusts peer access. If the application
- * names that one, a trial of the first that probes has to find out. */
-static weft_status open_forced(weft_link *link, const weft_path_type *path)
+/* A path that only trusts peer access may come up before any that probes has been tried: when the
+ * application names it, or the tuning file. A trial of the first that probes then finds out. */
+static weft_status probe_for(weft_link *link, const weft_path_type *path)
 {
     const weft_peer *peer = &link->communicator->peers[link->request.peer];
-    bool needs_probe = peer->access == WEFT_ACCESS_UNKNOWN && peer->has_other_gpu &&
-                       weft_path_plan(path, &link->ends, true).trusts_peer_access;
-    for (size_t row = 0; needs_probe && weft_path_at(row); row++) {
-        if (weft_path_at(row)->probe && !weft_select_objection(weft_path_at(row), &link->ends)) {
-            WEFT_TRY(weft_link_tune(link, 1U << row, &(weft_tuning_result){0}));
-            needs_probe = false;
-        }
-    }
+    if (peer->access != WEFT_ACCESS_UNKNOWN || !peer->has_other_gpu ||
+        !weft_path_plan(path, &link->ends, true).trusts_peer_access)
+        return WEFT_SUCCESS;
+    for (size_t row = 0; weft_path_at(row); row++)
+        if (weft_path_at(row)->probe && !weft_select_objection(weft_path_at(row), &link->ends))
+            return weft_link_tune(link, 1U << row, &(weft_tuning_result){0});
+    return WEFT_SUCCESS;
+}
+
+static weft_status open_forced(weft_link *link, const weft_path_type *path)
+{
+    WEFT_TRY(probe_for(link, path));
     weft_link_note(link, "it was asked for");
     return weft_link_open(link, path);
 }
@@ -61,6 +68,7 @@ static weft_status open_best(weft_link *link)
             weft_link_note(link, "%s: no path has less to do", weft_path_at(row)->name);
         else if (rivals != 1U << row)
             WEFT_TRY(measure(link, rivals, &row));
+        WEFT_TRY(probe_for(link, weft_path_at(row)));
         candidates = sift(link, candidates); /* measuring may have ruled some out */
         if (!(candidates >> row & 1))
             continue;

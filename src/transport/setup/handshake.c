@@ -38,6 +38,7 @@ static weft_status describe(weft_link *link, weft_end *end)
         .access = communicator->peers[request->peer].access,
         .on_device = request->on_device,
         .same_node = communicator->peers[request->peer].on_node,
+        .has_other_gpu = communicator->peers[request->peer].has_other_gpu,
         .across_pcie = communicator->peers[request->peer].across_pcie,
         .registered = !request->sending && (request->packs || link->registered.shareable),
         .recordable = request->recordable,
@@ -51,6 +52,9 @@ static weft_status describe(weft_link *link, weft_end *end)
         .packs = request->packs,
         .single_buffered = request->single_buffered,
     };
+    if (end->on_device &&
+        weft_nccl_is_wanted(communicator, request->path, request->recordable, !end->same_node))
+        end->nccl = weft_nccl_get_library(link->communicator);
     if (end->path == WEFT_PATH_AUTO && communicator->forced_path)
         end->path = communicator->forced_path->id;
     snprintf(end->backend, sizeof end->backend, "%s", backend->name);

@@ -65,6 +65,14 @@ weft_status weft_communicator_configure(weft_communicator *communicator,
     weft_communicator_info *info = &communicator->info;
     communicator->excluded_paths = ours.excluded_paths;
     WEFT_TRY(read_paths(communicator));
+    WEFT_TRY(override(ours.allow_nccl, "WEFT_ALLOW_NCCL", &communicator->nccl.is_allowed,
+                      &(const char *){NULL}));
+    const char *file = ours.tuning_file ? ours.tuning_file : weft_environment("WEFT_TUNING_FILE");
+    if (file && *file && info->rank == 0) {
+        communicator->tuning_file.name = strdup(file);
+        if (!communicator->tuning_file.name)
+            return WEFT_FAIL_MEMORY();
+    }
 
     char *evidence = communicator->evidence;
     const char *source = NULL;

@@ -22,6 +22,19 @@ bool weft_detect_gpu_aware_mpi(const weft_backend *backend, char *evidence, size
 /* Connects one link, with a peer that is at the same point. */
 weft_status weft_link_connect(const weft_link_request *request);
 
+/* ---- tuning_file.c ---- */
+
+/* Collective, at the two ends of a communicator's life. */
+weft_status weft_tuning_file_load(weft_communicator *communicator);
+void weft_tuning_file_save(weft_communicator *communicator);
+
+/* Whether the file has a time for each of the `candidates`. Both ends find the same. */
+bool weft_tuning_file_recall(weft_link *link, weft_path_mask candidates,
+                             weft_tuning_result *result);
+
+/* Keeps what has just been measured for the file. */
+void weft_tuning_file_note(const weft_link *link, const weft_tuning_result *result);
+
 /* ---- tune.c ---- */
 
 /* Times each of the `candidates` with the peer. Both ends get the same figures. */

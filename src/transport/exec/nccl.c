@@ -1,0 +1,181 @@
+/* NCCL moves a batch's messages as one group, between two launches of the guard kernel.
+ *
+ * Calls between two ranks match in order, so both sort a group by the links' numbers. NCCL also
+ * runs a rank's groups one after another, so a started receive would hold up the send that follows
+ * it. Transfers without a stream are therefore deferred until somebody waits, and then go together.
+ */
+#include "transport/link.h"
+
+#include <stdlib.h>
+
+/* The legacy and per-thread default streams have handles up to this. NCCL launches from a thread of
+ * its own, where they may mean another stream. */
+enum { LAST_DEFAULT_STREAM = 2 };
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Groups of different NCCL communicators go in one global order, so no ranks wait in a circle. */
+static int compare_groups(const weft_nccl_entry *a, const weft_nccl_entry *b)
+{
+    if (a->round != b->round)
+        return COMPARE(a->round, b->round);
+    return COMPARE(weft_nccl_identity(a->operation.link->nccl.comm),
+                   weft_nccl_identity(b->operation.link->nccl.comm));
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const weft_nccl_entry *a = left;
+    const weft_nccl_entry *b = right;
+    int order = compare_groups(a, b);
+    return order ? order : COMPARE(a->operation.link->nccl.number, b->operation.link->nccl.number);
+}
+
+static weft_status launch_guards(size_t count, const weft_nccl_entry entries[], bool is_after,
+                                 const weft_stream *stream)
+{
+    weft_guard guards[WEFT_MAX_GUARDS];
+    weft_guard_launch launch = {guards, 0, is_after,
+                                entries->operation.link->communicator->polling.watchdog};
+    for (size_t i = 0; i < count; i++) {
+        const weft_link *link = entries[i].operation.link;
+        guards[launch.count++] = (weft_guard){.state = &link->memory.device->guard_state,
+                                              .words = &link->memory.local->guard_words,
+                                              .dead = link->port.dead,
+                                              .error = link->port.error,
+                                              .peer = link->port.peer,
+                                              .link = link->nccl.number,
+                                              .sending = link->request.sending};
+        if (launch.count == WEFT_MAX_GUARDS || i + 1 == count) {
+            WEFT_TRY(WEFT_BACKEND(stream->context, transfer->guard(&launch, stream->native)));
+            launch.count = 0;
+        }
+    }
+    return WEFT_SUCCESS;
+}
+
+static weft_status issue_group(size_t count, const weft_nccl_entry entries[],
+                               const weft_stream *stream)
+{
+    const weft_link *first = entries->operation.link;
+    WEFT_TRY(launch_guards(count, entries, false, stream));
+    weft_status status = weft_nccl_issue(first->nccl.comm, count, entries, stream, true);
+    if (status != WEFT_SUCCESS) /* the plan's error names the peer */
+        WEFT_TRY(weft_async_error_check(first->error));
+    WEFT_TRY(status);
+    return launch_guards(count, entries, true, stream);
+}
+
+/* Empties the list. A failure is raised on the links that it leaves out. Needs the lock. */
+static weft_status issue_entries(weft_nccl *nccl, const weft_stream *stream)
+{
+    size_t count = nccl->entry_count;
+    weft_nccl_entry *entries = nccl->entries;
+    qsort(entries, count, sizeof *entries, compare_entries);
+    weft_failure failure = {0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_groups(&entries[first], &entries[end]) == 0)
+            entries[end++].operation.link->nccl.entries = 0;
+        if (failure.status == WEFT_SUCCESS)
+            weft_failure_keep(&failure, issue_group(end - first, entries + first, stream));
+        for (size_t i = first; i < end && failure.status != WEFT_SUCCESS; i++)
+            weft_async_error_raise(entries[i].operation.link->error, weft_failure_raise(&failure));
+    }
+    nccl->entry_count = 0;
+    return weft_failure_raise(&failure);
+}
+
+static weft_status reserve(weft_nccl *nccl, size_t more)
+{
+    size_t needed = nccl->entry_count + more;
+    if (needed <= nccl->entry_capacity)
+        return WEFT_SUCCESS;
+    weft_nccl_entry *grown = realloc(nccl->entries, 2 * needed * sizeof *grown);
+    if (!grown)
+        return WEFT_FAIL_MEMORY();
+    nccl->entries = grown;
+    nccl->entry_capacity = 2 * needed;
+    return WEFT_SUCCESS;
+}
+
+static void add_entry(weft_nccl *nccl, const weft_operation *operation)
+{
+    nccl->entries[nccl->entry_count++] =
+        (weft_nccl_entry){*operation, operation->link->nccl.entries++};
+}
+
+static weft_status defer(const weft_operation *operation)
+{
+    weft_nccl *nccl = &operation->link->communicator->nccl;
+    pthread_mutex_lock(&nccl->issue_lock);
+    weft_status status = reserve(nccl, 1);
+    if (status == WEFT_SUCCESS)
+        status = weft_fence_enter(&operation->link->fence, nccl->stream->stream);
+    if (status == WEFT_SUCCESS)
+        add_entry(nccl, operation);
+    pthread_mutex_unlock(&nccl->issue_lock);
+    return status;
+}
+
+void weft_nccl_issue_deferred(weft_communicator *communicator)
+{
+    weft_nccl *nccl = &communicator->nccl;
+    if (!nccl->entry_count)
+        return;
+    pthread_mutex_lock(&nccl->issue_lock);
+    issue_entries(nccl, nccl->stream->stream);
+    pthread_mutex_unlock(&nccl->issue_lock);
+}
+
+static bool is_own(const weft_link *link)
+{
+    return link->plan.on_stream == &weft_nccl_executor;
+}
+
+/* The batch's first link of this executor's, if it has to run any. Beside other links, NCCL `forks`
+ * to a stream that this one borrows, so that neither holds up the other. */
+static weft_link *find_first(const weft_batch *batch, bool *forks)
+{
+    weft_link *first = NULL;
+    *forks = (uintptr_t)batch->stream->native.handle <= LAST_DEFAULT_STREAM;
+    for (size_t i = 0; batch->kind == WEFT_BATCH_IN_ORDER && i < batch->count; i++) {
+        weft_link *link = batch->operations[i].link;
+        *forks |= !is_own(link);
+        if (!first && is_own(link))
+            first = link;
+    }
+    return first;
+}
+
+static weft_status enqueue(const weft_batch *batch)
+{
+    bool forks = false;
+    weft_link *first = find_first(batch, &forks);
+    if (!first)
+        return WEFT_SUCCESS;
+    if (forks)
+        WEFT_TRY(weft_link_fork(first, batch->stream));
+    weft_nccl *nccl = &first->communicator->nccl;
+    pthread_mutex_lock(&nccl->issue_lock);
+    if (nccl->entry_count) /* they were asked for first */
+        issue_entries(nccl, nccl->stream->stream);
+    weft_status status = reserve(nccl, batch->count);
+    if (status == WEFT_SUCCESS) {
+        for (size_t i = 0; i < batch->count; i++)
+            if (is_own(batch->operations[i].link))
+                add_entry(nccl, &batch->operations[i]);
+        status = issue_entries(nccl, forks ? first->borrowed->stream : batch->stream);
+    }
+    pthread_mutex_unlock(&nccl->issue_lock);
+    return status;
+}
+
+static weft_status finish(const weft_batch *batch)
+{
+    bool forks = false;
+    weft_link *first = find_first(batch, &forks);
+    return first && forks ? weft_link_join(first, batch->stream) : WEFT_SUCCESS;
+}
+
+const weft_executor weft_nccl_executor = {
+    .name = "NCCL", .is_kernel = true, .enqueue = enqueue, .finish = finish, .defer = defer};
