@@ -1,6 +1,6 @@
-/* The kernel of backend/guard.h, with a thread for each message. */
+/* The kernel of backend/guard.h, with a row of blocks for each message. None of them waits. */
 #include "backend/guard.h"
-#include "gpu/gpu.h"
+#include "gpu/block_copy.cuh"
 
 #include <algorithm>
 #include <atomic>
@@ -10,25 +10,34 @@ namespace
 
 /* Kernel arguments cost launch time by their size, hence arrays of two sizes. */
 constexpr uint32_t FEW_GUARDS = 4;
+constexpr uint64_t MOST_BLOCKS = 512; /* for one message */
 
 template <uint32_t MOST> struct guard_list {
     weft_watchdog_page *watchdog;
+    uint32_t row_blocks;
     bool is_after;
     weft_guard guards[MOST];
 };
 
 template <uint32_t MOST>
-__global__ void run_guards(const GPU_GRID_CONSTANT guard_list<MOST> argument)
+__global__ void GPU_LAUNCH_BOUNDS(THREADS, 3)
+    run_guards(const GPU_GRID_CONSTANT guard_list<MOST> argument)
 {
     const guard_list<MOST> &list = gpu_in_place(&argument);
-    const weft_guard &guard = list.guards[threadIdx.x];
+    const weft_guard &guard = list.guards[blockIdx.x / list.row_blocks];
+    uint32_t block = blockIdx.x % list.row_blocks;
     gpu_await_earlier_kernel();
     gpu_admit_next_kernel();
-    if (!list.is_after) {
-        weft_guard_enter(&guard);
+    char *payload = reinterpret_cast<char *>(guard.envelope + 1);
+    if (weft_guard_copies(&guard, list.is_after))
+        for (uint64_t at = block * TILE_BYTES; at < guard.bytes; at += list.row_blocks * TILE_BYTES)
+            copy_bytes((guard.sending ? payload : guard.buffer) + at,
+                       (guard.sending ? guard.buffer : payload) + at,
+                       min(TILE_BYTES, guard.bytes - at));
+    /* The last thread has the least to copy. */
+    if (block != 0 || threadIdx.x != THREADS - 1)
         return;
-    }
-    uint32_t word = weft_guard_leave(&guard);
+    uint32_t word = weft_guard_step(&guard, list.is_after);
     volatile uint32_t *error = guard.error;
     if (!word || *error)
         return;
@@ -42,9 +51,14 @@ std::atomic<bool> launches_early[WEFT_MAX_DEVICES];
 
 template <uint32_t MOST> gpu_error launch_list(const weft_guard_launch &launch, weft_native stream)
 {
-    guard_list<MOST> list = {launch.watchdog, launch.is_after, {}};
+    uint64_t longest = 1;
+    for (const weft_guard *guard = launch.guards; guard < launch.guards + launch.count; guard++)
+        if (guard->sending != launch.is_after)
+            longest = std::max(longest, guard->bytes);
+    auto row_blocks = static_cast<uint32_t>(std::min((longest - 1) / TILE_BYTES + 1, MOST_BLOCKS));
+    guard_list<MOST> list = {launch.watchdog, row_blocks, launch.is_after, {}};
     std::copy_n(launch.guards, launch.count, list.guards);
-    return gpu_launch(run_guards<MOST>, 1, launch.count, as_stream(stream),
+    return gpu_launch(run_guards<MOST>, launch.count * row_blocks, THREADS, as_stream(stream),
                       launches_early[stream.ordinal], list);
 }
 

@@ -5,6 +5,7 @@
  * workers, and poll them in turn, so a group of any size progresses together. A large zero-copy
  * send also gets *helper* blocks, which leave if the clear-to-send is slow to come: a device full
  * of waiting blocks could keep out the very kernel that they wait for. */
+#include "gpu/block_copy.cuh"
 #include "gpu/polling.cuh"
 
 #include <algorithm>
@@ -14,9 +15,6 @@
 namespace
 {
 
-constexpr uint32_t THREADS = 256;
-constexpr uint32_t UNROLL = 8;
-constexpr uint64_t TILE_BYTES = uint64_t{THREADS} * UNROLL * sizeof(gpu_word16);
 constexpr uint32_t MAX_WORKERS = 32;  /* of a move */
 constexpr uint32_t MAX_RESIDENT = 64; /* blocks of a launch, unless its workers need more */
 constexpr uint64_t HELPER_PATIENCE_NANOSECONDS = 200000;
@@ -43,54 +41,6 @@ template <typename Moves> struct move_list {
 using few_moves = weft_move[4];
 using inline_moves = weft_move[WEFT_INLINE_MOVES];
 using table_moves = const weft_move *;
-
-/* All loads are issued before the first store, to keep enough bytes in flight. */
-template <typename Unit>
-__device__ void copy_units(char *target, const char *source, uint32_t bytes)
-{
-    auto count = static_cast<uint32_t>(bytes / sizeof(Unit));
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < count; first += THREADS * UNROLL) {
-        auto *to = reinterpret_cast<Unit *>(target) + first;
-        const auto *from = reinterpret_cast<const Unit *>(source) + first;
-        Unit values[UNROLL];
-#pragma unroll
-        for (uint32_t i = 0; i < UNROLL; i++)
-            values[i] = first + i * THREADS < count ? from[i * THREADS] : Unit{};
-#pragma unroll
-        for (uint32_t i = 0; i < UNROLL; i++)
-            if (first + i * THREADS < count)
-                to[i * THREADS] = values[i];
-    }
-}
-
-template <typename Unit> __device__ void copy_as(char *target, const char *source, uint32_t bytes)
-{
-    constexpr uint32_t WIDTH = sizeof(Unit);
-    uint32_t head = min(bytes, static_cast<uint32_t>(-reinterpret_cast<uint64_t>(target) % WIDTH));
-    uint32_t tail = (bytes - head) % WIDTH;
-    copy_units<Unit>(target + head, source + head, bytes - head);
-    if (threadIdx.x < head + tail) {
-        uint32_t at = threadIdx.x < head ? threadIdx.x : bytes - 1 - (threadIdx.x - head);
-        target[at] = source[at];
-    }
-}
-
-/* The whole block copies a chunk or tile, with the widest accesses that the two addresses have in
- * common. */
-__device__ void copy_bytes(char *target, const char *source, uint64_t length)
-{
-    auto bytes = static_cast<uint32_t>(length);
-    uint64_t skew = reinterpret_cast<uint64_t>(target) ^ reinterpret_cast<uint64_t>(source);
-    if (skew % 16 == 0)
-        copy_as<gpu_word16>(target, source, bytes);
-    else if (skew % 8 == 0)
-        copy_as<gpu_word8>(target, source, bytes);
-    else if (skew % 4 == 0)
-        copy_as<uint32_t>(target, source, bytes);
-    else
-        copy_as<char>(target, source, bytes);
-}
 
 __host__ __device__ uint64_t count_tiles(const weft_port &port)
 {

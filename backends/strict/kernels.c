@@ -180,15 +180,17 @@ static void run_guards(void *argument)
     weft_watchdog_page *watchdog = strict_reach(task->launch.watchdog, sizeof *watchdog);
     for (uint32_t i = 0; i < task->launch.count; i++) {
         weft_guard guard = task->guards[i];
-        guard.state = strict_reach(guard.state, sizeof *guard.state);
-        guard.words = strict_reach(guard.words, sizeof *guard.words);
+        guard.envelope = strict_reach(guard.envelope, sizeof *guard.envelope + guard.bytes);
+        guard.buffer = strict_reach(guard.buffer, guard.bytes);
+        guard.messages = strict_reach(guard.messages, sizeof *guard.messages);
+        guard.steps = strict_reach(guard.steps, sizeof *guard.steps);
         guard.dead = strict_reach(guard.dead, sizeof *guard.dead);
         guard.error = strict_reach(guard.error, sizeof *guard.error);
-        if (!task->launch.is_after) {
-            weft_guard_enter(&guard);
-            continue;
-        }
-        uint32_t word = weft_guard_leave(&guard);
+        char *payload = (char *)(guard.envelope + 1);
+        if (weft_guard_copies(&guard, task->launch.is_after))
+            memcpy(guard.sending ? payload : guard.buffer, guard.sending ? guard.buffer : payload,
+                   guard.bytes);
+        uint32_t word = weft_guard_step(&guard, task->launch.is_after);
         if (word)
             weft_host_expire(guard.error, word - 1, watchdog);
     }

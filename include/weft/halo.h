@@ -106,7 +106,8 @@ WEFT_API weft_status weft_halo_exchange(weft_halo *halo, void *const buffers[],
 WEFT_API weft_status weft_halo_reverse(weft_halo *halo, void *const buffers[], weft_stream *stream);
 
 /* Either exchange in two halves, on one stream. Work between them must not touch the ghosts or
- * faces that are being filled, nor write to what is being sent. */
+ * faces that are being filled, nor write to what is being sent. The first half waits for no other
+ * rank; where the plan `blocks`, it waits for the stream. */
 WEFT_API weft_status weft_halo_begin(weft_halo *halo, void *const buffers[], weft_stream *stream);
 WEFT_API weft_status weft_halo_begin_reverse(weft_halo *halo, void *const buffers[],
                                              weft_stream *stream);

@@ -1,7 +1,10 @@
-/* The small kernel that runs before and after each group of NCCL calls, live or replayed.
+/* The kernel that runs before and after each group of NCCL calls, live or replayed.
  *
- * NCCL has no tags and no deadlines. So each message is followed by a *trailer*, which names its
- * link and its number, and the kernel tells the host when the stream enters and leaves the group.
+ * NCCL has no tags and no deadlines. So each message travels in an *envelope* in device memory,
+ * behind a header that names its link and its number, and the kernel tells the host when the stream
+ * enters and leaves the group. The header can't be a call of its own: NCCL runs a group's nth send
+ * to a peer together with its nth receive, so a peer that receives first and then sends would
+ * deadlock.
  */
 #ifndef WEFT_BACKEND_GUARD_H
 #define WEFT_BACKEND_GUARD_H
@@ -9,26 +12,21 @@
 #include "backend/port.h"
 #include "backend/watchdog.h"
 
-#define WEFT_MAX_GUARDS 64 /* in one launch */
+#define WEFT_MAX_GUARDS 48 /* in one launch */
 
-/* The trailer of a sender whose plan has failed. No other has its top bit set. */
-#define WEFT_TRAILER_GAVE_UP UINT64_MAX
-
-/* In device memory. */
-typedef struct weft_guard_state {
-    uint64_t messages, trailer_out;
-} weft_guard_state;
-
-/* In pinned memory. */
-typedef struct weft_guard_words {
-    uint64_t steps; /* two for each message, so it is odd while the stream is in a group */
-    uint64_t trailer_in;
-} weft_guard_words;
+/* The start of an envelope. */
+typedef struct weft_guard_header {
+    uint64_t link; /* 0 from a sender whose plan has failed */
+    uint64_t message;
+} weft_guard_header;
 
 typedef struct weft_guard {
-    weft_guard_state *state;
-    weft_guard_words *words;
-    uint64_t *dead; /* these three as in weft_port */
+    weft_guard_header *envelope;
+    char *buffer;       /* the kernel copies between this and the envelope */
+    uint64_t bytes;     /* so many, which is none if the plan packs into the envelope itself */
+    uint64_t *messages; /* in device memory: those that the stream has begun */
+    uint64_t *steps;    /* pinned: two for each message, so odd while the stream is in a group */
+    uint64_t *dead;     /* these three as in weft_port */
     uint32_t *error;
     uint32_t peer;
     uint32_t link; /* from 1, among those from this sender to this receiver */
@@ -45,40 +43,42 @@ typedef struct weft_guard_launch {
 /* For words that the host uses meanwhile. A GPU's atomic accesses would order more than is needed.
  */
 #if defined(__CUDACC__) || defined(__HIPCC__)
-#define WEFT_GUARD_LOAD(type, word) (*(volatile type *)(word))
+#define WEFT_GUARD_LOAD(word) (*(volatile uint32_t *)(word))
 #define WEFT_GUARD_STORE(word, value) (*(volatile uint64_t *)(word) = (value))
 #else
-#define WEFT_GUARD_LOAD(type, word) __atomic_load_n(word, __ATOMIC_RELAXED)
+#define WEFT_GUARD_LOAD(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define WEFT_GUARD_STORE(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
 #endif
 
-WEFT_ANYWHERE uint64_t weft_trailer(uint32_t link, uint64_t message)
+/* After the group: whether a receiver has got the message that was due. */
+WEFT_ANYWHERE bool weft_guard_is_due(const weft_guard *guard)
 {
-    return (uint64_t)link << 32 | (uint32_t)message;
+    return guard->envelope->link == guard->link && guard->envelope->message == *guard->messages;
 }
 
-WEFT_ANYWHERE void weft_guard_enter(const weft_guard *guard)
+/* Whether the launch copies the guard's bytes: into the envelope before, or out of it after. */
+WEFT_ANYWHERE bool weft_guard_copies(const weft_guard *guard, bool is_after)
 {
-    uint64_t message = guard->state->messages;
-    if (guard->sending)
-        guard->state->trailer_out = WEFT_GUARD_LOAD(uint32_t, guard->error)
-                                        ? WEFT_TRAILER_GAVE_UP
-                                        : weft_trailer(guard->link, message);
-    WEFT_GUARD_STORE(&guard->words->steps, 2 * message + 1);
+    return guard->bytes && (guard->sending ? !is_after : is_after && weft_guard_is_due(guard));
 }
 
-/* Returns the error word for a wrong trailer, or 0. */
-WEFT_ANYWHERE uint32_t weft_guard_leave(const weft_guard *guard)
+/* One thread calls this for each guard. It returns the error word for a wrong header, or 0. */
+WEFT_ANYWHERE uint32_t weft_guard_step(const weft_guard *guard, bool is_after)
 {
-    uint64_t expected = weft_trailer(guard->link, guard->state->messages);
-    uint64_t found =
-        guard->sending ? expected : WEFT_GUARD_LOAD(uint64_t, &guard->words->trailer_in);
-    WEFT_GUARD_STORE(&guard->words->steps, 2 * ++guard->state->messages);
-    if (found == expected)
+    if (!is_after) {
+        uint64_t message = ++*guard->messages;
+        WEFT_GUARD_STORE(guard->steps, 2 * message - 1);
+        if (guard->sending) {
+            guard->envelope->message = message;
+            guard->envelope->link = WEFT_GUARD_LOAD(guard->error) ? 0 : guard->link;
+        }
+        return 0;
+    }
+    WEFT_GUARD_STORE(guard->steps, 2 * *guard->messages);
+    if (guard->sending || weft_guard_is_due(guard))
         return 0;
     *guard->dead = 1;
-    return (guard->peer + 1) |
-           (found == WEFT_TRAILER_GAVE_UP ? WEFT_WORD_GAVE_UP : WEFT_WORD_OUT_OF_ORDER);
+    return (guard->peer + 1) | (guard->envelope->link ? WEFT_WORD_OUT_OF_ORDER : WEFT_WORD_GAVE_UP);
 }
 
 #endif

@@ -163,12 +163,15 @@ static void merge(agreement *ours, const agreement *theirs)
 /* A dissemination all-reduce. One of MPI's own could not say what rank it is waiting for. */
 static weft_status disseminate(weft_communicator *communicator, agreement *ours)
 {
+    /* The others may first have to wait out a call of NCCL that this rank's failure has cut short.
+     */
+    unsigned timeouts = ours->failure.status == WEFT_SUCCESS ? 1 : 2;
     int64_t rank = communicator->info.rank;
     int64_t count = communicator->info.rank_count;
     for (int64_t distance = 1; distance < count; distance *= 2) {
         agreement theirs;
         exchange how = {(int)((rank + distance) % count), (int)((rank + count - distance) % count),
-                        WEFT_AGREEMENT_TAG, sizeof *ours, 1};
+                        WEFT_AGREEMENT_TAG, sizeof *ours, timeouts};
         WEFT_TRY(send_and_receive(communicator, how, ours, &theirs));
         merge(ours, &theirs);
     }

@@ -84,8 +84,6 @@ static weft_status queue(const weft_operation *operation)
         WEFT_TRY(weft_link_borrow_stream(link));
         WEFT_TRY(weft_fence_enter(&link->fence, link->borrowed->stream));
     }
-    if (link->plan.on_stream->defer)
-        WEFT_TRY(link->plan.on_stream->defer(operation));
     if (link->requests && !link->follows_ring)
         WEFT_TRY(weft_progress_post(operation, 0));
     set_started(link, true);
@@ -103,9 +101,11 @@ weft_status weft_group_queue(weft_group group)
 static weft_status launch(weft_group group, weft_batch_kind kind, bool blocks)
 {
     weft_link *borrower = NULL;
+    bool is_deferred = false;
     for (size_t i = 0; i < group.count; i++) {
         weft_link *link = group.operations[i].link;
-        if (!weft_link_runs_kernel(link) || link->plan.on_stream->defer)
+        is_deferred |= link->plan.on_stream->defers;
+        if (!weft_link_runs_kernel(link) || link->plan.on_stream->defers)
             continue;
         if (!borrower) {
             WEFT_TRY(weft_link_borrow_stream(link));
@@ -113,9 +113,12 @@ static weft_status launch(weft_group group, weft_batch_kind kind, bool blocks)
         }
         WEFT_TRY(weft_fence_enter(&link->fence, borrower->borrowed->stream));
     }
+    weft_batch batch = {group.count, group.operations, kind, NULL, {0}};
+    if (is_deferred)
+        WEFT_TRY(weft_nccl_defer(&batch));
     if (!borrower)
         return WEFT_SUCCESS;
-    weft_batch batch = {group.count, group.operations, kind, borrower->borrowed->stream, {0}};
+    batch.stream = borrower->borrowed->stream;
     return weft_preemption_enqueue(borrower, &batch, blocks);
 }
 

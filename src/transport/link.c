@@ -52,8 +52,9 @@ weft_link_info weft_link_get_info(const weft_link *link)
                            .buffer_bytes = link->memory.data_bytes,
                            .recordable = weft_link_is_recordable(link),
                            .blocks = link->blocks,
-                           .fused = link->plan.fused,
-                           .port = {.slots = link->memory.message}};
+                           .fused = link->plan.fused};
+    if (link->memory.message)
+        info.port.slots = link->memory.message + link->plan.header_bytes;
     if (info.fused)
         info.port = link->plan.stream_moves_data ? link->port : link->host_port;
     return info;
@@ -66,7 +67,8 @@ weft_status weft_link_get_route(const weft_link *link, weft_route *route)
                        .path = link->path->id,
                        .reason = link->reason,
                        .buffer_bytes = link->memory.data_bytes,
-                       .direct = !link->request.packs && link->plan.ring.depth == 0,
+                       .direct = !link->memory.message && !link->request.packs &&
+                                 link->plan.ring.depth == 0,
                        .recordable = weft_link_is_recordable(link),
                        .blocks = link->blocks};
     return weft_struct_write(route, &ours, sizeof ours, "weft_route");

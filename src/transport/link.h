@@ -22,8 +22,7 @@ typedef struct weft_block {
     weft_counter reached; /* the number of the last request that the stream has begun */
     weft_lane lanes[WEFT_MAX_LANES];
     uint64_t dead;
-    weft_guard_state guard_state;
-    weft_guard_words guard_words;
+    uint64_t guard_count; /* weft_guard's `messages` on the device, and its `steps` if pinned */
     weft_probe_block probe;
     uint32_t failed[2], closed[2]; /* set by the receiver, and by the sender */
     _Alignas(256) char slots[];
@@ -39,7 +38,9 @@ typedef struct weft_import {
 typedef struct weft_link_memory {
     weft_block *local;  /* pinned: between the stream and the host */
     weft_block *device; /* the kernel's counts; with CUDA IPC also counters and a ring */
-    char *message;      /* where a plan that packs puts a message, unless the link is fused */
+    /* A whole message, behind the path's header: for a plan that packs unless the link is fused,
+     * and for a path that has a header. */
+    char *message;
     uint64_t data_bytes;
 
     /* On a node. The receiver makes the segment, and both ends map it. */

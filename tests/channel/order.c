@@ -53,7 +53,7 @@ static void a_sender_cannot_overrun_a_slow_receiver(void **state)
 /* More messages than the queue of requests holds. */
 static void start_many(const rig *rig, weft_path path, weft_memory_kind kind)
 {
-    uint64_t messages = path == WEFT_PATH_IPC ? 100 : 1100;
+    uint64_t messages = path == WEFT_PATH_IPC || rig_tests_nccl() ? 100 : 1100;
     region all = rig_allocate(rig, kind, messages * 8);
     weft_channel *channel = rig_connect(rig, path, rig_part(all, 0, 8), false);
     rig_fill(rig, all, rig->rank ? 0 : 5);

@@ -8,7 +8,6 @@
 #include <weft/rank_barrier.h>
 #include <weft/rank_contract.h>
 
-/* Long enough for planning on a busy machine. */
 static const double TIMEOUT = 2;
 
 /* For finding the lost rank, for weft_stream_synchronize's own grace, and for a busy machine. */
@@ -78,9 +77,7 @@ static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan
                        weft_override time_sliced)
 {
     weft_communicator_options options = {.size = sizeof options, .time_sliced = time_sliced};
-    weft_context *context = test_context_with_timeout(1, TIMEOUT);
-    assert_ok(weft_memory_free(context, test_allocate(context, WEFT_MEMORY_DEVICE, 0, 8)));
-    MPI_Barrier(MPI_COMM_WORLD);
+    weft_context *context = test_context(1);
     *made = (trial){.rig = rig_open_with(context, MPI_COMM_WORLD, &options), .act = act};
     made->sheet = sheet_allocate(
         &made->rig, (sheet_options){plan, path, WEFT_MEMORY_DEVICE, 2, 30, 1, 8, false});
@@ -93,6 +90,7 @@ static void open_trial(trial *made, weft_status (*act)(trial *), sheet_plan plan
         assert_ok(create_plan(made));
     if (act != create_plan)
         assert_ok(act(made));
+    assert_ok(weft_context_set_timeout(context, TIMEOUT));
 }
 
 static size_t open_trials(trial trials[])

@@ -36,23 +36,37 @@ static void close_crossing(const crossing *both)
     weft_channel_destroy(both->channels[1]);
 }
 
-static void order_is_free_within_a_group_and_among_started_transfers(void **state)
+static void order_is_free_within_a_group(void **state)
 {
     (void)state;
     rig rig = rig_open();
-    for (int starts = 0; starts < 2; starts++) {
+    for (int blocks = 0; blocks < 2; blocks++) {
         crossing both = open_crossing(&rig);
         void *buffers[] = {both.data[0].data, both.data[1].data};
-        for (int i = 0; i < 2 && starts; i++)
-            assert_ok(weft_channel_start(both.channels[i], buffers[i]));
-        for (int i = 0; i < 2 && starts; i++)
-            assert_ok(weft_channel_wait(both.channels[i]));
-        if (!starts)
-            assert_ok(weft_channel_group(both.channels, buffers, 2, rig.stream));
+        assert_ok(weft_channel_group(both.channels, buffers, 2, blocks ? NULL : rig.stream));
         for (int i = 0; i < 2; i++)
             rig_expect(both.data[i ^ rig.rank], 1 + (uint64_t)i);
         close_crossing(&both);
     }
+    rig_close(&rig);
+}
+
+static void started_transfers_keep_their_order(void **state)
+{
+    (void)state;
+    static const int ORDER[] = {1, 1, 0, 1};
+    rig rig = rig_open();
+    crossing both = open_crossing(&rig);
+    for (size_t i = 0; i < sizeof ORDER / sizeof *ORDER; i++) {
+        int place = ORDER[i] ^ rig.rank;
+        assert_ok(rig.rank ? weft_channel_receive(both.channels[place], both.data[place].data, NULL)
+                           : weft_channel_start(both.channels[place], both.data[place].data));
+    }
+    for (int i = 0; i < 2; i++) {
+        assert_ok(weft_channel_wait(both.channels[i]));
+        rig_expect(both.data[i ^ rig.rank], 1 + (uint64_t)i);
+    }
+    close_crossing(&both);
     rig_close(&rig);
 }
 
@@ -61,12 +75,15 @@ static void another_channels_message_never_passes_for_good(void **state)
     (void)state;
     rig rig = rig_open();
     crossing both = open_crossing(&rig);
-    for (int i = 0; i < 2; i++) {
-        weft_status status = rig_move(&rig, both.channels[i], both.data[i], NULL);
-        if (rig.rank)
-            assert_fails(status, WEFT_ERROR_MISMATCH, "rank 0 sent another message");
-    }
+    weft_status status = rig_move(&rig, both.channels[0], both.data[0], NULL);
+    if (rig.rank)
+        assert_fails(status, WEFT_ERROR_MISMATCH, "rank 0 sent another message");
     close_crossing(&both);
+    if (rig.rank)
+        rig_expect(both.data[0], 0);
+    weft_channel *later = rig_connect(&rig, WEFT_PATH_NCCL, both.data[0], false);
+    expect_delivery(&rig, later, both.data[0], 3);
+    weft_channel_destroy(later);
     rig_close(&rig);
 }
 
@@ -81,11 +98,16 @@ static void started_receives_do_not_hold_up_the_sends_after_them(void **state)
         rig_end(WEFT_DIRECTION_SEND, 1 - rig.rank, WEFT_PATH_NCCL, data[1], false)};
     weft_channel *channels[2];
     assert_ok(weft_channel_create(rig.communicator, ends, 2, channels));
-    rig_fill(&rig, data[1], (uint64_t)rig.rank);
-    assert_ok(weft_channel_start(channels[0], data[0].data));
-    assert_ok(weft_channel_send(channels[1], data[1].data, NULL));
-    assert_ok(weft_channel_wait(channels[0]));
-    rig_expect(data[0], 1 - (uint64_t)rig.rank);
+    /* The second time, rank 1 replies only once it has the request. */
+    for (uint64_t replies = 0; replies < 2; replies++) {
+        rig_fill(&rig, data[1], 2 * replies + (uint64_t)rig.rank);
+        assert_ok(weft_channel_start(channels[0], data[0].data));
+        if (replies && rig.rank)
+            assert_ok(weft_channel_wait(channels[0]));
+        assert_ok(weft_channel_send(channels[1], data[1].data, NULL));
+        assert_ok(weft_channel_wait(channels[0]));
+        rig_expect(data[0], 2 * replies + 1 - (uint64_t)rig.rank);
+    }
     weft_channel_destroy(channels[0]);
     weft_channel_destroy(channels[1]);
     rig_close(&rig);
@@ -159,9 +181,11 @@ static void without_it_there_is_another_path_and_a_reason(void **state)
     (void)state;
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    unsetenv("WEFT_EXCLUDE_PATHS");
     if (test_backend_is("strict")) {
-        setenv("WEFT_STRICT_NCCL_RANKS", "1", 1);
-        rig refused = open_with_staging(WEFT_OVERRIDE_YES);
+        if (rank)
+            setenv("WEFT_STRICT_NCCL_RANKS", "1", 1);
+        rig refused = rig_open_with(test_context_with_timeout(1, 1), MPI_COMM_WORLD, NULL);
         assert_true(
             reason_has(&refused, true, "making an NCCL communicator: the stand-in refuses"));
         rig_close(&refused);
@@ -177,8 +201,8 @@ static void without_it_there_is_another_path_and_a_reason(void **state)
 }
 
 /* The last two change the environment. */
-CONFORMANCE_GROUP("nccl", GROUP_MPI,
-                  cmocka_unit_test(order_is_free_within_a_group_and_among_started_transfers),
+CONFORMANCE_GROUP("nccl", GROUP_MPI, cmocka_unit_test(order_is_free_within_a_group),
+                  cmocka_unit_test(started_transfers_keep_their_order),
                   cmocka_unit_test(another_channels_message_never_passes_for_good),
                   cmocka_unit_test(started_receives_do_not_hold_up_the_sends_after_them),
                   cmocka_unit_test(an_abort_fails_the_other_plans_and_new_ones_work),

@@ -41,16 +41,15 @@ rig rig_open_memops(bool memops)
     return rig_open_with(test_context(1), MPI_COMM_WORLD, &options);
 }
 
-/* Starting the device may take longer than a short timeout, so the ranks meet after that. */
+/* Starting the device, or NCCL, may take longer than a short timeout, so that is set afterwards. */
 rig rig_open_with_timeout(double seconds, bool memops)
 {
     weft_communicator_options options = WEFT_INIT(weft_communicator_options);
     options.time_sliced = memops ? WEFT_OVERRIDE_YES : WEFT_OVERRIDE_NO;
-    weft_context *context = test_context_with_timeout(1, seconds);
-    rig_free(&(rig){.context = context},
-             rig_allocate(&(rig){.context = context}, WEFT_MEMORY_DEVICE, 8));
+    rig made = rig_open_with(test_context(1), MPI_COMM_WORLD, &options);
     MPI_Barrier(MPI_COMM_WORLD);
-    return rig_open_with(context, MPI_COMM_WORLD, &options);
+    assert_ok(weft_context_set_timeout(made.context, seconds));
+    return made;
 }
 
 rig rig_open(void)

@@ -1,9 +1,9 @@
 /* NCCL moves a batch's messages as one group, between two launches of the guard kernel.
  *
- * Calls between two ranks match in order, so both sort a group by the links' numbers. NCCL also
- * runs a rank's groups one after another, so a started receive would hold up the send that follows
- * it. Transfers without a stream are therefore deferred until somebody waits, and then go together.
- */
+ * Calls between two ranks match in order, so both sort the messages of one call of the
+ * application's by their links' numbers. NCCL also runs a rank's groups one after another, so a
+ * started receive would hold up the send that follows it. Transfers without a stream are therefore
+ * deferred until somebody waits, and then go together. */
 #include "transport/link.h"
 
 #include <stdlib.h>
@@ -28,6 +28,7 @@ static int compare_entries(const void *left, const void *right)
     const weft_nccl_entry *a = left;
     const weft_nccl_entry *b = right;
     int order = compare_groups(a, b);
+    order = order ? order : COMPARE(a->call, b->call);
     return order ? order : COMPARE(a->operation.link->nccl.number, b->operation.link->nccl.number);
 }
 
@@ -38,9 +39,13 @@ static weft_status launch_guards(size_t count, const weft_nccl_entry entries[], 
     weft_guard_launch launch = {guards, 0, is_after,
                                 entries->operation.link->communicator->polling.watchdog};
     for (size_t i = 0; i < count; i++) {
-        const weft_link *link = entries[i].operation.link;
-        guards[launch.count++] = (weft_guard){.state = &link->memory.device->guard_state,
-                                              .words = &link->memory.local->guard_words,
+        const weft_operation *operation = &entries[i].operation;
+        const weft_link *link = operation->link;
+        guards[launch.count++] = (weft_guard){.envelope = (void *)link->memory.message,
+                                              .buffer = operation->buffer,
+                                              .bytes = link->request.packs ? 0 : operation->bytes,
+                                              .messages = &link->memory.device->guard_count,
+                                              .steps = &link->memory.local->guard_count,
                                               .dead = link->port.dead,
                                               .error = link->port.error,
                                               .peer = link->port.peer,
@@ -66,6 +71,12 @@ static weft_status issue_group(size_t count, const weft_nccl_entry entries[],
     return launch_guards(count, entries, true, stream);
 }
 
+/* Among the entries to or from the link's peer. */
+static size_t *latest_round(const weft_link *link)
+{
+    return &link->communicator->peers[link->request.peer].nccl.rounds[link->request.sending];
+}
+
 /* Empties the list. A failure is raised on the links that it leaves out. Needs the lock. */
 static weft_status issue_entries(weft_nccl *nccl, const weft_stream *stream)
 {
@@ -74,8 +85,10 @@ static weft_status issue_entries(weft_nccl *nccl, const weft_stream *stream)
     qsort(entries, count, sizeof *entries, compare_entries);
     weft_failure failure = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_groups(&entries[first], &entries[end]) == 0)
-            entries[end++].operation.link->nccl.entries = 0;
+        for (; end < count && compare_groups(&entries[first], &entries[end]) == 0; end++) {
+            weft_link *link = entries[end].operation.link;
+            link->nccl.next_round = *latest_round(link) = 0;
+        }
         if (failure.status == WEFT_SUCCESS)
             weft_failure_keep(&failure, issue_group(end - first, entries + first, stream));
         for (size_t i = first; i < end && failure.status != WEFT_SUCCESS; i++)
@@ -85,34 +98,49 @@ static weft_status issue_entries(weft_nccl *nccl, const weft_stream *stream)
     return weft_failure_raise(&failure);
 }
 
-static weft_status reserve(weft_nccl *nccl, size_t more)
+static bool is_own(const weft_link *link)
 {
-    size_t needed = nccl->entry_count + more;
-    if (needed <= nccl->entry_capacity)
-        return WEFT_SUCCESS;
-    weft_nccl_entry *grown = realloc(nccl->entries, 2 * needed * sizeof *grown);
-    if (!grown)
-        return WEFT_FAIL_MEMORY();
-    nccl->entries = grown;
-    nccl->entry_capacity = 2 * needed;
+    return link->plan.on_stream == &weft_nccl_executor;
+}
+
+/* Each goes in the first round that has its envelope free, and keeps the order. Needs the lock. */
+static weft_status add_entries(weft_nccl *nccl, const weft_batch *batch)
+{
+    size_t call = nccl->entry_count;
+    if (call + batch->count > nccl->entry_capacity) {
+        size_t capacity = 2 * (call + batch->count);
+        weft_nccl_entry *grown = realloc(nccl->entries, capacity * sizeof *grown);
+        if (!grown)
+            return WEFT_FAIL_MEMORY();
+        nccl->entries = grown;
+        nccl->entry_capacity = capacity;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        weft_link *link = batch->operations[i].link;
+        if (!is_own(link))
+            continue;
+        size_t *round = latest_round(link);
+        *round = link->nccl.next_round > *round ? link->nccl.next_round : *round;
+        link->nccl.next_round = *round + 1;
+        nccl->entries[nccl->entry_count++] = (weft_nccl_entry){batch->operations[i], *round, call};
+    }
     return WEFT_SUCCESS;
 }
 
-static void add_entry(weft_nccl *nccl, const weft_operation *operation)
+weft_status weft_nccl_defer(const weft_batch *batch)
 {
-    nccl->entries[nccl->entry_count++] =
-        (weft_nccl_entry){*operation, operation->link->nccl.entries++};
-}
-
-static weft_status defer(const weft_operation *operation)
-{
-    weft_nccl *nccl = &operation->link->communicator->nccl;
+    weft_nccl *nccl = &batch->operations->link->communicator->nccl;
+    bool has_any = false;
+    for (size_t i = 0; i < batch->count; i++) {
+        weft_link *link = batch->operations[i].link;
+        if (is_own(link))
+            WEFT_TRY(weft_fence_enter(&link->fence, nccl->stream->stream));
+        has_any |= is_own(link);
+    }
+    if (!has_any)
+        return WEFT_SUCCESS;
     pthread_mutex_lock(&nccl->issue_lock);
-    weft_status status = reserve(nccl, 1);
-    if (status == WEFT_SUCCESS)
-        status = weft_fence_enter(&operation->link->fence, nccl->stream->stream);
-    if (status == WEFT_SUCCESS)
-        add_entry(nccl, operation);
+    weft_status status = add_entries(nccl, batch);
     pthread_mutex_unlock(&nccl->issue_lock);
     return status;
 }
@@ -125,11 +153,6 @@ void weft_nccl_issue_deferred(weft_communicator *communicator)
     pthread_mutex_lock(&nccl->issue_lock);
     issue_entries(nccl, nccl->stream->stream);
     pthread_mutex_unlock(&nccl->issue_lock);
-}
-
-static bool is_own(const weft_link *link)
-{
-    return link->plan.on_stream == &weft_nccl_executor;
 }
 
 /* The batch's first link of this executor's, if it has to run any. Beside other links, NCCL `forks`
@@ -159,13 +182,9 @@ static weft_status enqueue(const weft_batch *batch)
     pthread_mutex_lock(&nccl->issue_lock);
     if (nccl->entry_count) /* they were asked for first */
         issue_entries(nccl, nccl->stream->stream);
-    weft_status status = reserve(nccl, batch->count);
-    if (status == WEFT_SUCCESS) {
-        for (size_t i = 0; i < batch->count; i++)
-            if (is_own(batch->operations[i].link))
-                add_entry(nccl, &batch->operations[i]);
+    weft_status status = add_entries(nccl, batch);
+    if (status == WEFT_SUCCESS)
         status = issue_entries(nccl, forks ? first->borrowed->stream : batch->stream);
-    }
     pthread_mutex_unlock(&nccl->issue_lock);
     return status;
 }
@@ -178,4 +197,4 @@ static weft_status finish(const weft_batch *batch)
 }
 
 const weft_executor weft_nccl_executor = {
-    .name = "NCCL", .is_kernel = true, .enqueue = enqueue, .finish = finish, .defer = defer};
+    .name = "NCCL", .is_kernel = true, .defers = true, .enqueue = enqueue, .finish = finish};

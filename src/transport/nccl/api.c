@@ -14,6 +14,7 @@ static const struct {
                  {"ncclGetUniqueId", offsetof(weft_nccl_api, get_unique_id)},
                  {"ncclCommInitRankConfig", offsetof(weft_nccl_api, comm_init_rank_config)},
                  {"ncclCommGetAsyncError", offsetof(weft_nccl_api, comm_get_async_error)},
+                 {"ncclCommCount", offsetof(weft_nccl_api, comm_count)},
                  {"ncclCommAbort", offsetof(weft_nccl_api, comm_abort)},
                  {"ncclCommDestroy", offsetof(weft_nccl_api, comm_destroy)},
                  {"ncclGroupStart", offsetof(weft_nccl_api, group_start)},

@@ -35,6 +35,7 @@ typedef struct weft_nccl_api {
     int (*comm_init_rank_config)(void **comm, int ranks, weft_nccl_id id, int rank,
                                  weft_nccl_config *config);
     int (*comm_get_async_error)(void *comm, int *result);
+    int (*comm_count)(void *comm, int *ranks);
     int (*comm_abort)(void *comm);
     int (*comm_destroy)(void *comm);
     int (*group_start)(void);

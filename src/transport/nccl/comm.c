@@ -68,19 +68,25 @@ static void abort_locked(weft_nccl_comm *comm, weft_status status)
     pthread_cond_broadcast(&comm->changed);
 }
 
-static bool lacks_trailer(const weft_link *link)
+/* The link's error. Two ranks that have got out of order would stay so, in later plans too. */
+static weft_status check_order(const weft_link *link)
 {
-    uint64_t found = __atomic_load_n(&link->memory.local->guard_words.trailer_in, __ATOMIC_RELAXED);
-    return !link->request.sending && found != weft_trailer(link->nccl.number, link->nccl.steps / 2);
+    weft_status status = weft_async_error_peek(link->error);
+    uint32_t word = __atomic_load_n(link->port.error, __ATOMIC_RELAXED);
+    if (status == WEFT_ERROR_MISMATCH && word / WEFT_WORD_OUT_OF_ORDER == 1)
+        abort_locked(link->nccl.comm, status);
+    return status;
 }
 
-/* A plan's first error stays, so the receives that are missing get to name their peers first. */
+/* NCCL does not say which of a group's messages is missing. A plan's first error stays, so it names
+ * a rank that it receives from if there is one, and the timeout diagnosis finds the one at fault.
+ */
 static void give_up(weft_nccl_comm *comm, const weft_link *expired)
 {
     weft_watchdog *watchdog = &comm->communicator->context->watchdog;
-    for (int any = 0; any < 2; any++)
+    for (int sending = 0; sending < 2; sending++)
         for (const weft_link *link = comm->links; link; link = link->nccl.next)
-            if (link->nccl.steps % 2 && (any || lacks_trailer(link)))
+            if (link->nccl.steps % 2 && link->request.sending == sending)
                 weft_host_give_up(&link->host_port, watchdog->page);
     abort_locked(comm, WEFT_FAIL(WEFT_ERROR_TIMEOUT,
                                  "NCCL waited for rank %d in another plan, and had to be aborted",
@@ -93,17 +99,17 @@ static void watch_links(weft_nccl_comm *comm)
     uint64_t now = weft_read_clock(&watchdog->clock);
     const weft_link *expired = NULL;
     for (weft_link *link = comm->links; link; link = link->nccl.next) {
-        uint64_t steps = __atomic_load_n(&link->memory.local->guard_words.steps, __ATOMIC_RELAXED);
+        uint64_t steps = __atomic_load_n(&link->memory.local->guard_count, __ATOMIC_RELAXED);
         if (steps != link->nccl.steps) {
             link->nccl.steps = steps;
             link->nccl.steps_since = now;
             weft_report_progress(watchdog);
-        } else if (steps % 2) {
-            bool has_failed = weft_async_error_peek(link->error) != WEFT_SUCCESS;
-            if (now - link->nccl.steps_since >
-                (has_failed ? PATIENCE_AFTER_FAILURE : WEFT_CLOCK_PER_TIMEOUT))
-                expired = link;
         }
+        weft_status status = check_order(link);
+        uint64_t patience =
+            status == WEFT_SUCCESS ? WEFT_CLOCK_PER_TIMEOUT : PATIENCE_AFTER_FAILURE;
+        if (steps % 2 && now - link->nccl.steps_since > patience)
+            expired = link;
     }
     if (expired)
         give_up(comm, expired);
@@ -167,6 +173,10 @@ static weft_status settle(weft_nccl_comm *comm, int result, bool is_guarded, con
         has_time = weft_wait_pause(&wait);
         pthread_mutex_lock(&comm->lock);
     }
+    /* Some releases keep this thread's group state until the communicator's next call, which would
+     * upset a group on any other. */
+    if (result == WEFT_NCCL_SUCCESS && comm->state == OPEN)
+        result = comm->api.comm_count(comm->handle, &(int){0});
     weft_status status = result == WEFT_NCCL_IN_PROGRESS
                              ? WEFT_FAIL(WEFT_ERROR_TIMEOUT, "timed out after %g s: %s",
                                          (double)context->watchdog.timeout, doing)
@@ -270,22 +280,26 @@ void weft_nccl_remove_link(weft_link *link)
     if (!comm)
         return;
     pthread_mutex_lock(&comm->lock);
-    if (link->nccl.place)
+    if (link->nccl.place) {
+        check_order(link);
         *link->nccl.place = link->nccl.next;
+    }
     if (link->nccl.next)
         link->nccl.next->nccl.place = link->nccl.place;
     pthread_mutex_unlock(&comm->lock);
     link->nccl = (weft_nccl_link){0};
 }
 
-static int add_call(const weft_nccl_comm *comm, const weft_link *link, void *buffer, size_t bytes,
-                    void *stream)
+static int add_call(const weft_nccl_comm *comm, const weft_operation *operation, void *stream)
 {
+    const weft_link *link = operation->link;
+    void *envelope = link->memory.message;
+    size_t bytes = sizeof(weft_guard_header) + operation->bytes;
     int peer = link->request.peer;
     peer = comm->has_all_ranks ? peer : peer > link->communicator->info.rank;
     int result = link->request.sending
-                     ? comm->api.send(buffer, bytes, WEFT_NCCL_BYTES, peer, comm->handle, stream)
-                     : comm->api.recv(buffer, bytes, WEFT_NCCL_BYTES, peer, comm->handle, stream);
+                     ? comm->api.send(envelope, bytes, WEFT_NCCL_BYTES, peer, comm->handle, stream)
+                     : comm->api.recv(envelope, bytes, WEFT_NCCL_BYTES, peer, comm->handle, stream);
     return result == WEFT_NCCL_IN_PROGRESS ? WEFT_NCCL_SUCCESS : result;
 }
 
@@ -295,16 +309,8 @@ static int issue_group(const weft_nccl_comm *comm, size_t count, const weft_nccl
     int result = comm->api.group_start();
     if (result != WEFT_NCCL_SUCCESS)
         return result;
-    for (size_t i = 0; i < count && result == WEFT_NCCL_SUCCESS; i++) {
-        const weft_operation *operation = &entries[i].operation;
-        const weft_link *link = operation->link;
-        uint64_t *trailer = link->request.sending ? &link->memory.device->guard_state.trailer_out
-                                                  : &link->memory.local->guard_words.trailer_in;
-        if (operation->bytes)
-            result = add_call(comm, link, operation->buffer, operation->bytes, stream);
-        if (result == WEFT_NCCL_SUCCESS)
-            result = add_call(comm, link, trailer, sizeof *trailer, stream);
-    }
+    for (size_t i = 0; i < count && result == WEFT_NCCL_SUCCESS; i++)
+        result = add_call(comm, &entries[i].operation, stream);
     int ended = comm->api.group_end();
     return result == WEFT_NCCL_SUCCESS ? ended : result;
 }

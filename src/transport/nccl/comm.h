@@ -22,7 +22,8 @@ typedef enum weft_nccl_offer {
 /* A message that has not been given to NCCL yet. */
 typedef struct weft_nccl_entry {
     weft_operation operation;
-    uint32_t round; /* how many of its link's come before it */
+    size_t round; /* the group that it goes in, since a link has one envelope */
+    size_t call;  /* the place of the first entry from the same call of the application's */
 } weft_nccl_entry;
 
 /* A weft communicator's share of all this. */
@@ -48,14 +49,21 @@ typedef struct weft_nccl_peer {
     uint32_t links;    /* that have come from it */
     bool connected[2]; /* on `comm`: for receiving, and for sending */
     bool refused;      /* making a communicator with it has failed */
+    size_t rounds[2];  /* of the latest entries; guarded by `issue_lock` */
 } weft_nccl_peer;
+
+static inline void weft_nccl_peer_use(weft_nccl_peer *peer, weft_nccl_comm *comm)
+{
+    peer->comm = comm;
+    peer->connected[0] = peer->connected[1] = peer->refused = false;
+}
 
 /* And of one link. */
 typedef struct weft_nccl_link {
     weft_nccl_comm *comm;
-    weft_nccl_id id; /* for a new communicator, if the handshake needs one */
-    uint32_t number; /* as in weft_guard */
-    uint32_t entries;
+    weft_nccl_id id;   /* for a new communicator, if the handshake needs one */
+    uint32_t number;   /* as in weft_guard */
+    size_t next_round; /* guarded by `issue_lock` */
     /* Guarded by the NCCL communicator's lock. */
     weft_link *next, **place;
     uint64_t steps, steps_since;
@@ -82,8 +90,8 @@ void weft_nccl_abort(weft_nccl_comm *comm, weft_status status);
 void weft_nccl_add_link(weft_link *link);
 void weft_nccl_remove_link(weft_link *link);
 
-/* Enqueues the messages, each with its trailer, as one group. `is_guarded` says that the guard
- * kernel has gone before. */
+/* Enqueues the messages' envelopes as one group. `is_guarded` says that the guard
+ * kernel has gone before. The caller holds `issue_lock`. */
 weft_status weft_nccl_issue(weft_nccl_comm *comm, size_t count, const weft_nccl_entry entries[],
                             const weft_stream *stream, bool is_guarded);
 

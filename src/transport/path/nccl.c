@@ -1,4 +1,5 @@
-/* nccl: NCCL, or RCCL on AMD, moves the application's device memory, in the stream's order. */
+/* nccl: NCCL, or RCCL on AMD, moves device memory in the stream's order. The message goes through
+ * an envelope at each end: see backend/guard.h. */
 #include "transport/path/memory.h"
 
 bool weft_nccl_is_wanted(const weft_communicator *communicator, weft_path asked, bool recordable,
@@ -32,7 +33,8 @@ static const char *check_end(const weft_end *end)
 static weft_link_plan plan(const weft_ends *ends, bool allows_zero_copy)
 {
     (void)allows_zero_copy;
-    return (weft_link_plan){.ring = weft_ring_zero_copy(ends->sender.bytes),
+    return (weft_link_plan){.header_bytes = sizeof(weft_guard_header),
+                            .ring = weft_ring_zero_copy(ends->sender.bytes),
                             .on_stream = &weft_nccl_executor,
                             .stream_moves_data = true};
 }
@@ -62,34 +64,43 @@ static weft_status set_up(weft_link *link, weft_link_handles *mine)
     return WEFT_SUCCESS;
 }
 
-/* Only a failure of the back end is tried again, which is for a receiver that has had nothing to
- * offer because it did not know that the sender has aborted theirs. */
+/* The handshake tries again after a failure of the back end, which NCCL's own are not worth. */
+static weft_status without_retry(weft_status status)
+{
+    return status == WEFT_ERROR_BACKEND ? WEFT_ERROR_UNSUPPORTED : status;
+}
+
+/* A receiver has offered nothing if it did not know that the sender has aborted theirs. It does at
+ * the second attempt. */
 static weft_status choose_comm(weft_link *link, const weft_link_handles *theirs)
 {
     weft_nccl_peer *peer = &link->communicator->peers[link->request.peer].nccl;
     uint64_t own = link->nccl.comm ? weft_nccl_identity(link->nccl.comm) : 0;
     if (own && own == theirs->nccl_identity)
         return WEFT_SUCCESS;
-    *peer = (weft_nccl_peer){.links = peer->links};
+    weft_nccl_peer_use(peer, NULL);
     link->nccl.comm = NULL;
     if (link->request.sending ? theirs->nccl_identity : own)
         return WEFT_FAIL(WEFT_ERROR_BACKEND, "the sender has lost the NCCL communicator");
     const weft_nccl_id *id = link->request.sending ? &theirs->nccl_id : &link->nccl.id;
-    peer->refused =
-        weft_nccl_open(link->communicator, id, link->request.peer, &peer->comm) != WEFT_SUCCESS;
+    weft_status status = weft_nccl_open(link->communicator, id, link->request.peer, &peer->comm);
+    peer->refused = status != WEFT_SUCCESS;
     link->nccl.comm = peer->comm;
-    return peer->refused ? WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "%s", weft_error_message())
-                         : WEFT_SUCCESS;
+    return without_retry(status);
 }
 
 /* NCCL connects two ranks at their first message in each direction, and holds the caller up until
- * the other has made its call. So that message is sent here: a trailer alone, of zero. */
+ * the other has made its call. So that message is sent here: a header alone, which nobody reads. */
 static weft_status make_first_call(weft_link *link)
 {
     weft_stream *stream = link->borrowed->stream;
-    WEFT_TRY(weft_nccl_issue(link->nccl.comm, 1, &(weft_nccl_entry){.operation.link = link}, stream,
-                             false));
-    weft_status status = weft_stream_drain(stream);
+    pthread_mutex_t *lock = &link->communicator->nccl.issue_lock;
+    pthread_mutex_lock(lock);
+    weft_status status = weft_nccl_issue(link->nccl.comm, 1,
+                                         &(weft_nccl_entry){.operation.link = link}, stream, false);
+    pthread_mutex_unlock(lock);
+    if (status == WEFT_SUCCESS)
+        status = weft_stream_drain(stream);
     if (status != WEFT_SUCCESS)
         weft_nccl_abort(link->nccl.comm, status);
     return status;
@@ -102,8 +113,8 @@ static weft_status connect(weft_link *link, const weft_link_handles *theirs)
     weft_nccl_peer *peer = &link->communicator->peers[link->request.peer].nccl;
     if (sending)
         link->nccl.number = theirs->nccl_link;
-    if (!peer->connected[sending] && make_first_call(link) != WEFT_SUCCESS)
-        return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "%s", weft_error_message());
+    if (!peer->connected[sending])
+        WEFT_TRY(without_retry(make_first_call(link)));
     peer->connected[sending] = true;
     weft_nccl_add_link(link);
     return WEFT_SUCCESS;

@@ -66,6 +66,7 @@ typedef struct weft_link_plan {
      * may be waiting for this rank's host meanwhile. */
     bool mpi_uses_gpu;
     bool trusts_peer_access; /* someone else, such as MPI, may use it without a probe */
+    uint32_t header_bytes;   /* that travel before each message, in one piece with it */
     weft_ring ring;
 
     /* These are for this rank's end. */

@@ -118,13 +118,14 @@ static weft_status set_up(weft_link *link, weft_link_handles *handles)
         WEFT_TRY(weft_stream_pool_reserve(&communicator->streams, communicator->device_links + 1));
         WEFT_TRY(weft_link_borrow_stream(link));
     }
-    if (link->request.packs && !plan->fused) {
+    if ((link->request.packs && !plan->fused) || plan->header_bytes) {
+        uint64_t bytes = plan->header_bytes + link->request.bytes;
         void *message = NULL;
         WEFT_TRY(weft_memory_allocate(
             communicator->context, link->request.on_device ? WEFT_MEMORY_DEVICE : WEFT_MEMORY_HOST,
-            communicator->info.device, link->request.bytes, &message));
+            communicator->info.device, bytes, &message));
         memory->message = message;
-        memory->data_bytes += link->request.bytes;
+        memory->data_bytes += bytes;
     }
     handles->ring = plan->ring;
     WEFT_TRY(link->path->set_up(link, handles));

@@ -33,10 +33,8 @@ static void open_world(weft_communicator *communicator)
         return;
     }
     nccl->world = world;
-    for (int rank = 0; rank < communicator->info.rank_count; rank++) {
-        weft_nccl_peer *peer = &communicator->peers[rank].nccl;
-        *peer = (weft_nccl_peer){.comm = world, .links = peer->links};
-    }
+    for (int rank = 0; rank < communicator->info.rank_count; rank++)
+        weft_nccl_peer_use(&communicator->peers[rank].nccl, world);
 }
 
 weft_status weft_communicator_prepare(weft_communicator *communicator, weft_path path,

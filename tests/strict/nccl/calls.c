@@ -27,6 +27,7 @@ WEFT_API int ncclCommInitRank(comm **made, int ranks, unique_id id, int rank);
 WEFT_API int ncclCommInitRankConfig(comm **made, int ranks, unique_id id, int rank,
                                     const config *options);
 WEFT_API int ncclCommGetAsyncError(comm *comm, int *result);
+WEFT_API int ncclCommCount(comm *comm, int *ranks);
 WEFT_API int ncclCommAbort(comm *comm);
 WEFT_API int ncclCommDestroy(comm *comm);
 WEFT_API int ncclGroupStart(void);
@@ -175,6 +176,13 @@ int ncclCommGetAsyncError(comm *comm, int *result)
     enter(comm, __func__);
     *result = poll_comm(comm);
     return leave(comm, SUCCESS);
+}
+
+int ncclCommCount(comm *comm, int *ranks)
+{
+    enter(comm, __func__);
+    *ranks = comm->rank_count;
+    return leave(comm, comm->error);
 }
 
 static int end_comm(comm *comm, bool aborts)

@@ -4,18 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A host thread may watch a word while it arrives. */
-static void copy(char *target, const char *source, uint64_t bytes)
-{
-    uint64_t word = 0;
-    if (bytes != sizeof word || (uintptr_t)target % sizeof word) {
-        memcpy(target, source, bytes);
-        return;
-    }
-    memcpy(&word, source, sizeof word);
-    __atomic_store_n((uint64_t *)(void *)target, word, __ATOMIC_RELAXED);
-}
-
 static void advance(const group *work, call *next)
 {
     comm *comm = work->comm;
@@ -38,7 +26,7 @@ static void advance(const group *work, call *next)
         if (wire->is_captured != work->is_captured)
             strict_violation("only one of ranks %d and %d has captured a message between them",
                              comm->rank, next->peer);
-        copy(next->buffer + next->moved, wire->slot, length);
+        memcpy(next->buffer + next->moved, wire->slot, length);
         wire->is_full = false;
         next->moved += length;
         next->is_done = length == left;
@@ -54,13 +42,19 @@ static void run_calls(const group *work)
         calls[i] = work->calls[i];
         calls[i].buffer = strict_reach(calls[i].buffer, calls[i].bytes);
     }
+    size_t counts[MOST_RANKS][2] = {0};
+    for (size_t i = 0; i < work->count; i++)
+        calls[i].place = counts[calls[i].peer][calls[i].sending]++;
     for (bool pending = true; pending && !work->comm->is_aborted; sched_yield()) {
-        bool is_busy[MOST_RANKS][2] = {0};
+        size_t due[MOST_RANKS];
+        memset(due, 0xff, sizeof due);
+        for (const call *next = calls; next < calls + work->count; next++)
+            if (!next->is_done && next->place < due[next->peer])
+                due[next->peer] = next->place;
         pending = false;
         for (call *next = calls; next < calls + work->count; next++) {
-            if (!next->is_done && !is_busy[next->peer][next->sending])
+            if (!next->is_done && next->place == due[next->peer])
                 advance(work, next);
-            is_busy[next->peer][next->sending] |= !next->is_done;
             pending |= !next->is_done;
         }
     }

@@ -2,6 +2,7 @@
  * of NCCL's rules and none of its slack:
  *
  * - Calls between two ranks match in order, and a send lasts until it has been received.
+ * - A group's nth send to a peer and its nth receive from it both end before either's next begins.
  * - A rank's groups run one after another, in the order they were issued, on whatever streams.
  * - Lengths that differ, or a peer that has aborted, leave the kernel waiting until an abort.
  * - A non-blocking communicator launches only after it has been asked for its state a few times.
@@ -39,6 +40,7 @@ typedef struct network {
 typedef struct call {
     char *buffer;
     uint64_t bytes, moved;
+    size_t place; /* among the group's calls to its peer, or from it */
     int peer;
     bool sending, is_done;
 } call;

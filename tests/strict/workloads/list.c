@@ -32,6 +32,7 @@ const workload WORKLOADS[] = {
     {"channel.staged-sliced",
      &CHANNEL,
      {DEVICE, .method = WEFT_PATH_STAGED, .time_sliced = true, .without_stream = true}},
+    {"channel.staged-recorded", &CHANNEL, {DEVICE, .method = WEFT_PATH_STAGED, .recorded = true}},
     {"channel.host-shm", &CHANNEL, {PAGEABLE, .method = WEFT_PATH_SHM, .registered = true}},
     {"channel.host-mpi", &CHANNEL, {PAGEABLE, .method = WEFT_PATH_MPI}},
     {"rank-barrier.auto", &RANK_BARRIER, {DEVICE}},
