@@ -23,9 +23,8 @@ static bool locate(const weft_link *link, uint64_t chunk, char **address, int *l
     const weft_request_entry *request = weft_link_ready_request(link, chunk);
     if (!request)
         return false;
-    *length = 0;
-    for (uint32_t lane = 0; lane < ring->lanes; lane++)
-        *length += (int)weft_link_chunk_length(link, request->bytes, chunk + lane);
+    weft_ring pieces = {.bytes = request->bytes, .chunk_bytes = ring->lanes * ring->chunk_bytes};
+    *length = (int)weft_ring_length(&pieces, chunk % ring->chunks / ring->lanes);
     if (!link->plan.stream_moves_data) {
         *address = *length ? request->buffer + chunk % ring->chunks * ring->chunk_bytes : NULL;
         /* Two messages may have the same buffer, and must then land in order. */
