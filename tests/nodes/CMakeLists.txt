@@ -1,4 +1,4 @@
-target_sources(weft-conformance PRIVATE begin.c nccl.c replay.c tuning_file.c)
+target_sources(weft-conformance PRIVATE begin.c nccl.c nccl_failure.c replay.c tuning_file.c)
 
 weft_add_conformance(tuning-file VARIANT time-sliced RANKS 2)
 weft_add_conformance(replay VARIANT two-nodes RANKS 4 ENVIRONMENT WEFT_RANKS_PER_NODE=2)
@@ -38,6 +38,7 @@ endfunction()
 
 set(suite COMMAND $<TARGET_FILE:weft-conformance> BACKEND)
 add_nccl_test(rules 2 1 ${suite} nccl)
+add_nccl_test(failure 4 2 ${suite} nccl-failure)
 add_nccl_test(channel 2 1 ${suite} channel)
 add_nccl_test(channel-timeouts 2 1 ${suite} channel-timeouts *without_a_send*)
 add_nccl_test(channel-groups 3 1 ${suite} channel-groups)
