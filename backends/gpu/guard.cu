@@ -62,15 +62,20 @@ template <uint32_t MOST> gpu_error launch_list(const weft_guard_launch &launch, 
                       launches_early[stream.ordinal], list);
 }
 
+template <uint32_t MOST> gpu_error prepare_list(int ordinal)
+{
+    launches_early[ordinal] = gpu_can_launch_early(run_guards<MOST>);
+    return gpu_load_kernel(run_guards<MOST>);
+}
+
 static_assert(sizeof(guard_list<WEFT_MAX_GUARDS>) <= 4096, "the limit on kernel arguments");
 
 } // namespace
 
 weft_status gpu_prepare_guards(int ordinal)
 {
-    GPU_TRY(gpu_load_kernel(run_guards<FEW_GUARDS>), "loading the guard kernel");
-    GPU_TRY(gpu_load_kernel(run_guards<WEFT_MAX_GUARDS>), "loading the guard kernel");
-    launches_early[ordinal] = gpu_can_launch_early(run_guards<FEW_GUARDS>);
+    for (auto *prepare : {prepare_list<FEW_GUARDS>, prepare_list<WEFT_MAX_GUARDS>})
+        GPU_TRY(prepare(ordinal), "loading the guard kernel");
     return WEFT_SUCCESS;
 }
 
