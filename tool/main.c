@@ -160,5 +160,8 @@ int main(int argc, char **argv)
     ranks_rejoin(WEFT_SUCCESS);
     ranks_broadcast(MPI_COMM_WORLD, 0, &exit_status, sizeof exit_status);
     ranks_stop();
+    /* A stream may be stuck inside a library, such as OpenBLAS, whose destructor would crash it. */
+    if (exit_status == EXIT_ENVIRONMENT)
+        _Exit(EXIT_ENVIRONMENT);
     return (int)exit_status;
 }

@@ -12,7 +12,9 @@ weft_add_command_test(killed test_killed.py LABELS mpi faults
 weft_add_command_test(containers test_containers.py BACKENDS ${WEFT_BACKENDS} strict LABELS mpi faults
   ENVIRONMENT WEFT_TEST_CONFORMANCE=$<TARGET_FILE:weft-conformance>)
 weft_add_command_test(machines test_machines.py BACKENDS strict LABELS mpi faults)
-weft_add_command_test(scarcity test_scarcity.py LABELS mpi faults)
+add_library(slow-exit MODULE slow_exit.c)
+weft_add_command_test(scarcity test_scarcity.py LABELS mpi faults
+  ENVIRONMENT WEFT_TEST_SLOW_EXIT=$<TARGET_FILE:slow-exit>)
 
 # These mostly sleep, so each is a test of its own.
 foreach(backend IN LISTS WEFT_BACKENDS ITEMS strict)

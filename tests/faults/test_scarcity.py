@@ -42,7 +42,8 @@ class Scarcity(unittest.TestCase):
             self.skipTest("a GPU's runtime does not start in so small an address space")
         job = ["contract", "--backend", "cpu", "--extent", "i=256,j=256,k=256", "--timeout", 1]
         limited = ["prlimit", "--as=409600000", weft.PROGRAM, *job]
-        weft.execute(limited, expect=3, environment={"OPENBLAS_NUM_THREADS": "2"}, timeout=60)
+        variables = {"OPENBLAS_NUM_THREADS": "2", "LD_PRELOAD": os.environ["WEFT_TEST_SLOW_EXIT"]}
+        weft.execute(limited, expect=3, environment=variables, timeout=60)
 
 
 if __name__ == "__main__":
