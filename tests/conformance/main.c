@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { MAX_FILES = 128, BAD_USAGE = 2, SKIPPED = 77 };
 
@@ -111,6 +112,10 @@ int main(int argc, char **argv)
     MPI_Initialized(&started);
     if (started) {
         MPI_Allreduce(MPI_IN_PLACE, &all_skipped, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+        /* Over UCX's TCP, MPICH 4.0's MPI_Finalize can hang, in any program, if one rank begins it
+         * while another is still in an earlier call. */
+        if (getenv("WEFT_CLUSTER_STAGE"))
+            sleep(1);
         MPI_Finalize();
     }
     return failed ? EXIT_FAILURE : all_skipped ? SKIPPED : EXIT_SUCCESS;

@@ -49,7 +49,7 @@ launch() {
     shift
     build_network
     export WEFT_CLUSTER_STAGE=node
-    if "$mpiexec" --version | grep -q HYDRA; then
+    if [[ $("$mpiexec" --version) == *HYDRA* ]]; then
         UCX_TLS=tcp,self FI_PROVIDER=tcp \
             exec "$mpiexec" -launcher ssh -launcher-exec "$script" -hosts "$hosts" -n 4 "$@"
     fi
