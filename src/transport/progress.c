@@ -201,7 +201,7 @@ bool weft_progress_post_to_mpi(size_t count, const weft_operation operations[])
     weft_progress *progress = &operations->link->communicator->progress;
     bool has_all = true;
     pthread_mutex_lock(&progress->lock);
-    for (int sending = 0; sending < 2; sending++)
+    for (int sending = 1; sending >= 0; sending--)
         for (size_t i = 0; i < count; i++) {
             weft_link *link = operations[i].link;
             if (link->request.sending != sending || !weft_link_calls_mpi(link) ||

@@ -38,9 +38,10 @@ typedef enum weft_caller {
 /* Advances every active link a little, without waiting. True if any moved. */
 bool weft_progress_poll(weft_communicator *communicator, weft_caller caller);
 
-/* Gives MPI whatever is ready of these links' requests, receives first, and tests none: a test may
- * take in a peer's message, and hold this rank's own back meanwhile. True if MPI has all of every
- * send, or as much as it can have. The caller has made the device current if a link needs that. */
+/* Gives MPI whatever is ready of these links' requests, and tests none. Sends go first: a test, or
+ * an MPI_Irecv whose rendezvous has already arrived, may copy the peer's whole message, and the
+ * peer could not copy this rank's meanwhile. True if MPI has all of every send, or as much as it
+ * can have. The caller has made the device current if a link needs that. */
 bool weft_progress_post_to_mpi(size_t count, const weft_operation operations[]);
 
 /* Has the host read the link's messages off its ring from now on, or stop that for good. */
