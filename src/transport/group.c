@@ -101,11 +101,12 @@ weft_status weft_group_queue(weft_group group)
 static weft_status launch(weft_group group, weft_batch_kind kind, bool blocks)
 {
     weft_link *borrower = NULL;
-    bool is_deferred = false;
+    const weft_executor *deferring = NULL;
     for (size_t i = 0; i < group.count; i++) {
         weft_link *link = group.operations[i].link;
-        is_deferred |= link->plan.on_stream->defers;
-        if (!weft_link_runs_kernel(link) || link->plan.on_stream->defers)
+        if (link->plan.on_stream->defer)
+            deferring = link->plan.on_stream;
+        if (!weft_link_runs_kernel(link) || link->plan.on_stream->defer)
             continue;
         if (!borrower) {
             WEFT_TRY(weft_link_borrow_stream(link));
@@ -114,8 +115,8 @@ static weft_status launch(weft_group group, weft_batch_kind kind, bool blocks)
         WEFT_TRY(weft_fence_enter(&link->fence, borrower->borrowed->stream));
     }
     weft_batch batch = {group.count, group.operations, kind, NULL, {0}};
-    if (is_deferred)
-        WEFT_TRY(weft_nccl_defer(&batch));
+    if (deferring)
+        WEFT_TRY(deferring->defer(&batch));
     if (!borrower)
         return WEFT_SUCCESS;
     batch.stream = borrower->borrowed->stream;
@@ -190,7 +191,7 @@ static weft_status poll(weft_group group, weft_caller caller, weft_goal goal, bo
     uint64_t clock = weft_read_clock(wait.clock);
     count_waiting(group, clock, goal == WEFT_GOAL_ONE_LOOK ? LONGEST_GAP_BETWEEN_TESTS : 0);
     weft_progress_watch watch = {.context = communicator->context};
-    weft_nccl_issue_deferred(communicator);
+    weft_executors_flush(communicator);
     bool is_posted = !calls_mpi;
     for (size_t finished = 0;;) {
         is_posted = is_posted || weft_progress_post_to_mpi(group.count, group.operations);

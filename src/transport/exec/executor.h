@@ -32,13 +32,16 @@ typedef struct weft_executor {
     bool calls_mpi;
     /* It is a kernel that polls: it keeps its counts on the device, and so can be recorded. */
     bool is_kernel;
-    bool defers; /* it takes transfers that have no stream by weft_nccl_defer, and borrows none */
 
     /* For one that runs on a stream. Every executor's `enqueue` comes before any `finish`, so work
      * that forks from the stream in the first runs beside the others' until the second joins it.
      * `finish` is optional. */
     weft_status (*enqueue)(const weft_batch *batch);
     weft_status (*finish)(const weft_batch *batch);
+    /* Optional, in place of a borrowed stream: keeps its part of a batch that has no stream, until
+     * `flush` enqueues all that it has kept. A failure then becomes those links' async error. */
+    weft_status (*defer)(const weft_batch *batch);
+    void (*flush)(weft_communicator *communicator);
 
     /* For one that needs the host, under the progress lock. `progress` takes the link's queued
      * requests as far as it can without waiting. The others are optional: `post` only starts what
@@ -51,13 +54,9 @@ typedef struct weft_executor {
 extern const weft_executor weft_kernel_executor, weft_memops_executor, weft_nccl_executor;
 extern const weft_executor weft_copy_executor, weft_mpi_executor;
 
-/* Gives the batch to every executor that runs on a stream. */
+/* These go to every executor that runs on a stream. */
 weft_status weft_executors_enqueue(const weft_batch *batch);
-
-/* NCCL's executor keeps its part of a batch that has no stream, and later enqueues all that it has
- * kept. A failure then becomes those links' async error. */
-weft_status weft_nccl_defer(const weft_batch *batch);
-void weft_nccl_issue_deferred(weft_communicator *communicator);
+void weft_executors_flush(weft_communicator *communicator);
 
 /* Moves a short host message at once if the peer is ready, or nearly, since queueing it would take
  * as long again. False if it has to be queued after all. Needs no lock. */

@@ -5,6 +5,7 @@
  * started receive would hold up the send that follows it. Transfers without a stream are therefore
  * deferred until somebody waits, and then go together. */
 #include "transport/link.h"
+#include "util/compare.h"
 
 #include <stdlib.h>
 
@@ -12,15 +13,13 @@
  * its own, where they may mean another stream. */
 enum { LAST_DEFAULT_STREAM = 2 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* Groups of different NCCL communicators go in one global order, so no ranks wait in a circle. */
 static int compare_groups(const weft_nccl_entry *a, const weft_nccl_entry *b)
 {
     if (a->round != b->round)
-        return COMPARE(a->round, b->round);
-    return COMPARE(weft_nccl_identity(a->operation.link->nccl.comm),
-                   weft_nccl_identity(b->operation.link->nccl.comm));
+        return WEFT_COMPARE(a->round, b->round);
+    return WEFT_COMPARE(weft_nccl_identity(a->operation.link->nccl.comm),
+                        weft_nccl_identity(b->operation.link->nccl.comm));
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -28,8 +27,9 @@ static int compare_entries(const void *left, const void *right)
     const weft_nccl_entry *a = left;
     const weft_nccl_entry *b = right;
     int order = compare_groups(a, b);
-    order = order ? order : COMPARE(a->call, b->call);
-    return order ? order : COMPARE(a->operation.link->nccl.number, b->operation.link->nccl.number);
+    order = order ? order : WEFT_COMPARE(a->call, b->call);
+    return order ? order
+                 : WEFT_COMPARE(a->operation.link->nccl.number, b->operation.link->nccl.number);
 }
 
 static weft_status launch_guards(size_t count, const weft_nccl_entry entries[], bool is_after,
@@ -127,25 +127,21 @@ static weft_status add_entries(weft_nccl *nccl, const weft_batch *batch)
     return WEFT_SUCCESS;
 }
 
-weft_status weft_nccl_defer(const weft_batch *batch)
+static weft_status defer(const weft_batch *batch)
 {
     weft_nccl *nccl = &batch->operations->link->communicator->nccl;
-    bool has_any = false;
     for (size_t i = 0; i < batch->count; i++) {
         weft_link *link = batch->operations[i].link;
         if (is_own(link))
             WEFT_TRY(weft_fence_enter(&link->fence, nccl->stream->stream));
-        has_any |= is_own(link);
     }
-    if (!has_any)
-        return WEFT_SUCCESS;
     pthread_mutex_lock(&nccl->issue_lock);
     weft_status status = add_entries(nccl, batch);
     pthread_mutex_unlock(&nccl->issue_lock);
     return status;
 }
 
-void weft_nccl_issue_deferred(weft_communicator *communicator)
+static void flush(weft_communicator *communicator)
 {
     weft_nccl *nccl = &communicator->nccl;
     if (!nccl->entry_count)
@@ -196,5 +192,9 @@ static weft_status finish(const weft_batch *batch)
     return first && forks ? weft_link_join(first, batch->stream) : WEFT_SUCCESS;
 }
 
-const weft_executor weft_nccl_executor = {
-    .name = "NCCL", .is_kernel = true, .defers = true, .enqueue = enqueue, .finish = finish};
+const weft_executor weft_nccl_executor = {.name = "NCCL",
+                                          .is_kernel = true,
+                                          .enqueue = enqueue,
+                                          .finish = finish,
+                                          .defer = defer,
+                                          .flush = flush};

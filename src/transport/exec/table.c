@@ -16,3 +16,10 @@ weft_status weft_executors_enqueue(const weft_batch *batch)
             WEFT_TRY(EXECUTORS[i]->finish(batch));
     return WEFT_SUCCESS;
 }
+
+void weft_executors_flush(weft_communicator *communicator)
+{
+    for (int i = 0; i < EXECUTOR_COUNT; i++)
+        if (EXECUTORS[i]->flush)
+            EXECUTORS[i]->flush(communicator);
+}

@@ -4,6 +4,7 @@
  * wait in a circle; and it is scattered, so waits don't chain across a large grid. */
 #include "transport/bootstrap.h"
 #include "transport/setup/setup.h"
+#include "util/compare.h"
 #include "util/hash.h"
 
 #include <limits.h>
@@ -16,19 +17,17 @@ typedef struct visit {
     size_t index; /* of the request */
 } visit;
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_visits(const void *left, const void *right)
 {
     const visit *a = left;
     const visit *b = right;
     if (a->order != b->order)
-        return COMPARE(a->order, b->order);
+        return WEFT_COMPARE(a->order, b->order);
     if (a->peer != b->peer)
-        return COMPARE(a->peer, b->peer);
+        return WEFT_COMPARE(a->peer, b->peer);
     if (a->from_higher_rank != b->from_higher_rank)
-        return COMPARE(a->from_higher_rank, b->from_higher_rank);
-    return COMPARE(a->index, b->index);
+        return WEFT_COMPARE(a->from_higher_rank, b->from_higher_rank);
+    return WEFT_COMPARE(a->index, b->index);
 }
 
 static uint64_t order_of(int rank, int peer)
