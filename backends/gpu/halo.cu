@@ -12,23 +12,19 @@ constexpr uint32_t THREADS = 256;
 constexpr uint32_t MOST_WAITING_BLOCKS = 32;
 constexpr uint32_t UNROLL = WEFT_TILE_UNITS / THREADS;
 
-/* Where a row of the box starts. Kept out of line, as it would be unrolled many times over. */
-__device__ __noinline__ uint64_t locate_row(const weft_box_segment &segment, uint64_t row)
+/* Kept out of line, as it would be unrolled many times over. */
+__device__ __noinline__ int64_t locate_row(const weft_box_segment &segment, uint64_t row)
 {
-    uint64_t offset = 0;
-    for (uint32_t loop = 0; loop + 1 < segment.loops; loop++) {
-        offset += row % segment.extent[loop] * segment.stride[loop];
-        row /= segment.extent[loop];
-    }
-    return offset + row * segment.stride[segment.loops - 1];
+    return weft_segment_row(&segment, row);
 }
 
-/* Where the byte at `packed` of the message is in the box. */
-__device__ uint64_t locate(const weft_box_segment &segment, uint64_t packed)
+/* Where the byte at `packed` of the message is in the box. An index list ends with the segment. */
+__device__ int64_t locate(const weft_box_segment &segment, uint64_t packed)
 {
-    if (!segment.loops)
-        return packed;
-    return locate_row(segment, packed / segment.row_bytes) + packed % segment.row_bytes;
+    if (!segment.loops || packed >= segment.bytes)
+        return static_cast<int64_t>(packed);
+    return locate_row(segment, packed / segment.row_bytes) +
+           static_cast<int64_t>(packed % segment.row_bytes);
 }
 
 struct tile_range {
@@ -45,7 +41,7 @@ __device__ void move_tile(const weft_box_segment &segment, const tile_range &til
     char *target = packs ? tile.other : tile.box;
     for (uint64_t first = tile.begin + threadIdx.x * sizeof(Unit); first < tile.end;
          first += UNROLL * STEP) {
-        uint64_t offsets[UNROLL];
+        int64_t offsets[UNROLL];
         Unit values[UNROLL];
 #pragma unroll
         for (uint32_t i = 0; i < UNROLL; i++)
@@ -53,15 +49,16 @@ __device__ void move_tile(const weft_box_segment &segment, const tile_range &til
 #pragma unroll
         for (uint32_t i = 0; i < UNROLL; i++) {
             uint64_t packed = first + i * STEP;
-            uint64_t from = segment.kind == WEFT_SEGMENT_UNPACK ? packed : offsets[i];
-            values[i] = packed < tile.end ? *reinterpret_cast<const Unit *>(source + from) : Unit{};
+            const char *from =
+                segment.kind == WEFT_SEGMENT_UNPACK ? source + packed : source + offsets[i];
+            values[i] = packed < tile.end ? *reinterpret_cast<const Unit *>(from) : Unit{};
         }
 #pragma unroll
         for (uint32_t i = 0; i < UNROLL; i++) {
             uint64_t packed = first + i * STEP;
             if (packed >= tile.end)
                 break;
-            auto *to = reinterpret_cast<Unit *>(target + (packs ? packed : offsets[i]));
+            auto *to = reinterpret_cast<Unit *>(packs ? target + packed : target + offsets[i]);
             if constexpr (ADDS)
                 values[i] += *to;
             *to = values[i];

@@ -214,27 +214,37 @@ const weft_backend_transfer strict_transfer = {.prepare = load_transfer,
 
 /* ---- Halos ---- */
 
-static uint64_t box_span(const weft_box_segment *segment)
+/* The place of a field, of which the segment's box at `offset` is used. */
+static char *reach_field(char *field, const weft_box_segment *segment, int64_t offset)
 {
-    uint64_t bytes = segment->row_bytes;
-    for (uint32_t loop = 0; loop < segment->loops; loop++)
-        bytes += (segment->extent[loop] - 1) * segment->stride[loop];
-    return bytes;
+    int64_t lowest = segment->loops ? weft_segment_row(segment, 0) : 0;
+    int64_t highest = lowest;
+    for (uint64_t row = 1; row < segment->bytes / segment->row_bytes; row++) {
+        int64_t at = weft_segment_row(segment, row);
+        lowest = at < lowest ? at : lowest;
+        highest = at > highest ? at : highest;
+    }
+    /* From the first element on, so that the box must lie in the same allocation. */
+    int64_t begin = offset + lowest < 0 ? offset + lowest : 0;
+    int64_t end = offset + highest + (int64_t)segment->row_bytes;
+    return (char *)strict_reach(field + begin, (uint64_t)((end > 0 ? end : 1) - begin)) - begin;
 }
 
 /* Gives `fields` the places of the fields that the segment uses. */
 static void reach_segment(const weft_box_launch *launch, weft_box_segment *segment, char **fields)
 {
-    uint64_t span = box_span(segment);
-    fields[segment->field] = strict_reach(launch->fields[segment->field], segment->offset + span);
+    if (segment->indices)
+        segment->indices =
+            strict_reach(segment->indices, segment->extent[0] * sizeof *segment->indices);
+    fields[segment->field] = reach_field(launch->fields[segment->field], segment, segment->offset);
     if (segment->kind == WEFT_SEGMENT_MIRROR)
         fields[segment->other_field] =
-            strict_reach(launch->fields[segment->other_field], segment->other_offset + span);
+            reach_field(launch->fields[segment->other_field], segment, segment->other_offset);
     else if (segment->port.incoming)
         reach_port(&segment->port);
     else
         segment->port.slots =
-            strict_reach(segment->port.slots, segment->other_offset + segment->bytes);
+            strict_reach(segment->port.slots, (uint64_t)segment->other_offset + segment->bytes);
 }
 
 /* Segments that wait for nothing run backwards half of the time. */

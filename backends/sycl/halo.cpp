@@ -16,24 +16,19 @@ struct share {
     uint64_t begin, end; /* of the tile, in packed bytes */
     uint64_t item;
 
-    uint64_t offset_in_box(uint64_t packed) const
+    int64_t offset_in_box(uint64_t packed) const
     {
-        if (!segment.loops)
-            return packed;
-        uint64_t row = packed / segment.row_bytes;
-        uint64_t offset = packed - row * segment.row_bytes;
-        for (uint32_t loop = 0; loop < segment.loops; row /= segment.extent[loop++])
-            offset += row % segment.extent[loop] * segment.stride[loop];
-        return offset;
+        return (segment.loops ? weft_segment_row(&segment, packed / segment.row_bytes) : 0) +
+               static_cast<int64_t>(packed % segment.row_bytes);
     }
 
     template <typename Unit, bool ADDS = false> void move() const
     {
         for (uint64_t at = begin + item * sizeof(Unit); at < end; at += GROUP_SIZE * sizeof(Unit)) {
-            uint64_t offset = offset_in_box(at);
+            int64_t offset = offset_in_box(at);
             auto *cell = reinterpret_cast<Unit *>(box + offset);
             auto *twin = reinterpret_cast<Unit *>(
-                other + (segment.kind == WEFT_SEGMENT_MIRROR ? offset : at));
+                segment.kind == WEFT_SEGMENT_MIRROR ? other + offset : other + at);
             if (segment.kind == WEFT_SEGMENT_PACK)
                 *twin = *cell;
             else if constexpr (ADDS)

@@ -1,6 +1,4 @@
-set(halo ${PROJECT_SOURCE_DIR}/src/halo)
-add_executable(bench-halo-planning planning.c ${halo}/geometry.c ${halo}/layout.c ${halo}/schedule.c)
-target_include_directories(bench-halo-planning PRIVATE ${PROJECT_SOURCE_DIR}/src)
+add_executable(bench-halo-planning planning.c)
 target_link_libraries(bench-halo-planning PRIVATE weft-mpi)
 
 add_executable(bench-many-plans many_plans.c)

@@ -24,7 +24,8 @@ typedef enum weft_segment_kind {
     WEFT_SEGMENT_MIRROR  /* another box of the same shape and strides to this one */
 } weft_segment_kind;
 
-/* One box of one field: nested loops, innermost first, around a contiguous row. */
+/* One box of one field: nested loops, innermost first, around a contiguous row. An index list is a
+ * single loop, whose steps are looked up. */
 typedef struct weft_box_segment {
     uint32_t kind, action;
     uint32_t field, other_field; /* the same, but for a mirror */
@@ -33,9 +34,11 @@ typedef struct weft_box_segment {
     uint32_t first_tile;
     uint32_t message_tiles; /* of all the segments that share the port */
     uint64_t bytes, row_bytes;
-    uint64_t extent[WEFT_BOX_MAX_LOOPS], stride[WEFT_BOX_MAX_LOOPS];
-    uint64_t offset;       /* of the box, in its field */
-    uint64_t other_offset; /* in the message, or of the mirrored box */
+    uint64_t extent[WEFT_BOX_MAX_LOOPS];
+    int64_t stride[WEFT_BOX_MAX_LOOPS];
+    const uint32_t *indices; /* of each row, or NULL; in the same kind of memory as the fields */
+    int64_t offset;          /* of the box, from its field's first element */
+    int64_t other_offset;    /* in the message, or of the mirrored box */
     /* A ring of whole messages in one lane. Without counters, `slots` is a plain local buffer. */
     weft_port port;
 } weft_box_segment;
@@ -59,6 +62,19 @@ typedef struct weft_backend_halo {
 WEFT_ANYWHERE uint64_t weft_segment_tiles(const weft_box_segment *segment)
 {
     return (segment->bytes / segment->unit + WEFT_TILE_UNITS - 1) / WEFT_TILE_UNITS;
+}
+
+/* Where a row starts in the box, for a segment that has loops. */
+WEFT_ANYWHERE int64_t weft_segment_row(const weft_box_segment *segment, uint64_t row)
+{
+    if (segment->indices)
+        return segment->indices[row] * segment->stride[0];
+    int64_t offset = 0;
+    for (uint32_t loop = 0; loop + 1 < segment->loops; loop++) {
+        offset += (int64_t)(row % segment->extent[loop]) * segment->stride[loop];
+        row /= segment->extent[loop];
+    }
+    return offset + (int64_t)row * segment->stride[segment->loops - 1];
 }
 
 #endif

@@ -122,6 +122,14 @@ weft_context *weft_stream_context(const weft_stream *stream)
     return stream ? stream->context : NULL;
 }
 
+void weft_relax_recording(const weft_context *context, bool on)
+{
+    static _Thread_local int depth;
+    const weft_backend_recordings *recordings = context->backend->recordings;
+    if (recordings && recordings->relax && (on ? depth++ : --depth) == 0)
+        recordings->relax(on);
+}
+
 weft_status weft_stream_is_recording(const weft_stream *stream, bool *recording)
 {
     if (stream->context->backend->recordings)

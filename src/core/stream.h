@@ -69,13 +69,8 @@ static inline weft_status weft_stream_copy(void *target, const void *source, uin
 /* Whether this thread is between a weft_recording_begin and its end, where it may not allocate. */
 bool weft_thread_is_recording(void);
 
-/* Between true and false, it may after all, and may ask whether live work is done. */
-static inline void weft_relax_recording(const weft_context *context, bool on)
-{
-    const weft_backend_recordings *recordings = context->backend->recordings;
-    if (recordings && recordings->relax)
-        recordings->relax(on);
-}
+/* Between true and false, it may after all, and may ask whether live work is done. Pairs nest. */
+WEFT_PRIVATE void weft_relax_recording(const weft_context *context, bool on);
 
 /* Whether work enqueued on `stream` now is recorded, by weft or by the application's capture. */
 WEFT_PRIVATE weft_status weft_stream_is_recording(const weft_stream *stream, bool *recording);

@@ -6,6 +6,7 @@
 #include "host/host.h"
 #include "util/trace.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static weft_status check_buffer(weft_halo *halo, size_t index, const void *buffer)
@@ -14,7 +15,8 @@ static weft_status check_buffer(weft_halo *halo, size_t index, const void *buffe
     if (!rule->bytes || (buffer && buffer == rule->checked))
         return WEFT_SUCCESS;
     weft_pointer_info info;
-    WEFT_TRY(weft_check_memory(halo->communicator, buffer, rule->bytes, halo->on_device, &info));
+    const void *lowest = buffer ? (const char *)buffer - rule->below : NULL;
+    WEFT_TRY(weft_check_memory(halo->communicator, lowest, rule->bytes, halo->on_device, &info));
     if ((uintptr_t)buffer % rule->alignment)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "buffer %p is not aligned to the numbers it holds",
                          buffer);
@@ -22,42 +24,70 @@ static weft_status check_buffer(weft_halo *halo, size_t index, const void *buffe
     return WEFT_SUCCESS;
 }
 
-static weft_status take_buffers(weft_halo *halo, weft_halo_direction *direction,
+static weft_status take_buffers(weft_halo *halo, const weft_halo_program *program,
                                 void *const buffers[])
 {
-    for (size_t i = 0; i < halo->buffer_count; i++)
-        WEFT_TRY(check_buffer(halo, i, buffers[i]));
-    for (uint32_t i = 0; i < direction->schedule.launch_count; i++)
-        memcpy(direction->launches[i].fields, buffers, halo->buffer_count * sizeof *buffers);
+    for (uint64_t left = program->call.fields; left; left &= left - 1)
+        WEFT_TRY(check_buffer(halo, (size_t)__builtin_ctzll(left), buffers[__builtin_ctzll(left)]));
+    for (uint32_t i = 0; i < program->launch_count; i++)
+        memcpy(program->launches[i].fields, buffers, halo->buffer_count * sizeof *buffers);
     /* No link of the lattice form is fused, so the operations are in the order of the messages. */
-    for (size_t i = 0; halo->is_lattice && i < direction->unfused_count; i++) {
-        weft_operation *operation = &direction->operations[i];
-        operation->buffer = buffers[direction->schedule.messages[i].buffer];
+    for (size_t i = 0; !halo->field_count && i < program->unfused_count; i++) {
+        weft_operation *operation = &program->operations[i];
+        operation->buffer = buffers[program->direction->messages[i].face];
         WEFT_TRY(weft_link_check_buffer(operation->link, operation->buffer));
     }
     return WEFT_SUCCESS;
 }
 
-static weft_status prepare_exchange(weft_halo *halo, weft_halo_direction *direction,
-                                    void *const buffers[], weft_stream *stream)
+/* Refuses options that the plan can't serve, and spells those that do the same thing alike. */
+static weft_status settle_call(const weft_halo *halo, weft_halo_call_options *call)
+{
+    if ((unsigned)call->operation > WEFT_HALO_SUM_SHARED)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown operation %d", (int)call->operation);
+    if (call->fields && (!halo->field_count || call->fields & ~halo->all_fields))
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "fields is %#" PRIx64 ", but the plan has %zu fields",
+                         call->fields, halo->field_count);
+    if (call->depth && !halo->domain.axes)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "depth is for fields on a grid");
+    call->fields = call->fields ? call->fields : halo->all_fields;
+    call->depth = call->depth < halo->deepest ? call->depth : 0;
+    uint64_t lack_sum = call->fields & ~halo->summed_fields;
+    if (call->operation == WEFT_HALO_REVERSE && lack_sum)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "the plan has no reverse exchange for field %d: that needs `sum`",
+                         __builtin_ctzll(lack_sum));
+    if (call->operation != WEFT_HALO_SUM_SHARED)
+        return WEFT_SUCCESS;
+    if (!(call->fields & halo->staggered_fields))
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "no point is shared: none of the fields is staggered");
+    if (lack_sum & halo->staggered_fields)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "field %d needs `sum` to sum its shared points",
+                         __builtin_ctzll(lack_sum & halo->staggered_fields));
+    return WEFT_SUCCESS;
+}
+
+static weft_status prepare_exchange(weft_halo *halo, weft_halo_call_options call,
+                                    void *const buffers[], weft_stream *stream,
+                                    weft_halo_program **found)
 {
     WEFT_REQUIRE(buffers);
     WEFT_TRY(weft_async_error_admit(halo->error));
     if (halo->pending)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "an exchange has begun: call weft_halo_end first");
-    if (direction == &halo->reverse && !halo->has_reverse)
-        return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "the plan has no reverse exchange: that needs `sum` on every field");
+    WEFT_TRY(settle_call(halo, &call));
     WEFT_TRY(weft_check_stream(halo->communicator, stream));
-    if (direction->has_left_sends)
-        WEFT_TRY(weft_links_wait(direction->unfused_count, direction->operations, NULL));
-    direction->has_left_sends = false;
+    WEFT_TRY(weft_halo_find_program(halo, &call, found));
+    const weft_halo_program *program = *found;
+    const weft_halo_program *earlier = program->direction->has_left_sends;
+    if (earlier)
+        WEFT_TRY(weft_links_wait(earlier->unfused_count, earlier->operations, NULL));
+    program->direction->has_left_sends = NULL;
     if (!halo->info.recordable)
-        WEFT_TRY(
-            weft_links_check(direction->schedule.message_count, direction->operations, stream));
-    WEFT_TRY(take_buffers(halo, direction, buffers));
-    for (size_t i = 0; halo->info.blocks && i < direction->unfused_count; i++)
-        direction->operations[i].is_idle = !stream && !halo->has_queued_work;
+        WEFT_TRY(weft_links_check(program->operation_count, program->operations, stream));
+    WEFT_TRY(take_buffers(halo, program, buffers));
+    for (size_t i = 0; halo->info.blocks && i < program->unfused_count; i++)
+        program->operations[i].is_idle = !stream && !halo->has_queued_work;
     halo->has_queued_work = stream != NULL;
     return stream && halo->runs_in_caller ? weft_stream_drain(stream) : WEFT_SUCCESS;
 }
@@ -86,11 +116,11 @@ static weft_status follow_earlier_work(weft_halo *halo, weft_stream *stream)
     return stream ? weft_fence_enter(&halo->fence, stream) : weft_fence_wait(&halo->fence);
 }
 
-static weft_status unpack(const weft_halo *halo, weft_halo_direction *direction,
+static weft_status unpack(const weft_halo *halo, const weft_halo_program *program,
                           weft_stream *stream)
 {
-    for (uint32_t i = 1; i < direction->schedule.launch_count; i++)
-        WEFT_TRY(launch(halo, &direction->launches[i], stream));
+    for (uint32_t i = 1; i < program->launch_count; i++)
+        WEFT_TRY(launch(halo, &program->launches[i], stream));
     if (!stream || !halo->marks_progress)
         return WEFT_SUCCESS;
     bool recording = false;
@@ -102,38 +132,40 @@ static weft_status unpack(const weft_halo *halo, weft_halo_direction *direction,
 
 /* The first half of a split exchange. It runs on the side stream, packing included, because on a
  * fused link packing is the transfer and must overlap the application's kernels. */
-static weft_status start_transfers(weft_halo *halo, weft_halo_direction *direction,
+static weft_status start_transfers(weft_halo *halo, const weft_halo_program *program,
                                    weft_stream *stream)
 {
     weft_stream *side = stream ? halo->side : NULL;
     WEFT_TRY(follow_earlier_work(halo, stream));
     if (stream)
         WEFT_TRY(weft_order_streams(stream, halo->event, side));
-    WEFT_TRY(launch(halo, direction->launches, side));
-    return direction->unfused_count
-               ? weft_links_begin(direction->unfused_count, direction->operations, side)
+    WEFT_TRY(launch(halo, program->launches, side));
+    return program->unfused_count
+               ? weft_links_begin(program->unfused_count, program->operations, side)
                : WEFT_SUCCESS;
 }
 
-static weft_status complete_transfers(weft_halo *halo, weft_halo_direction *direction,
+static weft_status complete_transfers(weft_halo *halo, const weft_halo_program *program,
                                       weft_stream *stream)
 {
-    if (direction->unfused_count)
-        WEFT_TRY(weft_links_end(direction->unfused_count, direction->operations,
-                                stream ? halo->side : NULL, &direction->has_left_sends));
+    bool has_left_sends = false;
+    if (program->unfused_count)
+        WEFT_TRY(weft_links_end(program->unfused_count, program->operations,
+                                stream ? halo->side : NULL, &has_left_sends));
+    program->direction->has_left_sends = has_left_sends ? program : NULL;
     if (stream)
         WEFT_TRY(weft_order_streams(halo->side, halo->event, stream));
-    return unpack(halo, direction, stream);
+    return unpack(halo, program, stream);
 }
 
-static weft_status enqueue_exchange(weft_halo *halo, weft_halo_direction *direction,
+static weft_status enqueue_exchange(weft_halo *halo, const weft_halo_program *program,
                                     weft_stream *stream)
 {
     WEFT_TRY(follow_earlier_work(halo, stream));
-    WEFT_TRY(launch(halo, direction->launches, stream));
-    if (direction->unfused_count)
-        WEFT_TRY(weft_links_run(direction->unfused_count, direction->operations, stream));
-    return unpack(halo, direction, stream);
+    WEFT_TRY(launch(halo, program->launches, stream));
+    if (program->unfused_count)
+        WEFT_TRY(weft_links_run(program->unfused_count, program->operations, stream));
+    return unpack(halo, program, stream);
 }
 
 /* Waits for the exchange if the call had no stream. Any failure becomes the plan's async error, as
@@ -146,49 +178,72 @@ static weft_status finish_exchange(weft_halo *halo, weft_status status, const we
     return stream && !halo->runs_in_caller ? WEFT_SUCCESS : weft_async_error_check(halo->error);
 }
 
-static weft_status exchange(weft_halo *halo, weft_halo_direction *direction, void *const buffers[],
+static weft_status exchange(weft_halo *halo, weft_halo_call_options call, void *const buffers[],
                             weft_stream *stream)
 {
     WEFT_TRACE("weft halo exchange");
-    WEFT_TRY(prepare_exchange(halo, direction, buffers, stream));
-    return finish_exchange(halo, enqueue_exchange(halo, direction, working_stream(halo, stream)),
+    weft_halo_program *program = NULL;
+    WEFT_TRY(prepare_exchange(halo, call, buffers, stream, &program));
+    return finish_exchange(halo, enqueue_exchange(halo, program, working_stream(halo, stream)),
                            stream);
 }
 
-static weft_status begin(weft_halo *halo, weft_halo_direction *direction, void *const buffers[],
+static weft_status begin(weft_halo *halo, weft_halo_call_options call, void *const buffers[],
                          weft_stream *stream)
 {
     WEFT_TRACE("weft halo begin");
-    WEFT_TRY(prepare_exchange(halo, direction, buffers, stream));
+    weft_halo_program *program = NULL;
+    WEFT_TRY(prepare_exchange(halo, call, buffers, stream, &program));
     WEFT_TRY(weft_async_error_fail(halo->error,
-                                   start_transfers(halo, direction, working_stream(halo, stream))));
-    halo->pending = direction;
+                                   start_transfers(halo, program, working_stream(halo, stream))));
+    halo->pending = program;
     halo->pending_stream = stream;
     return WEFT_SUCCESS;
 }
 
+static const weft_halo_call_options FILL = {.operation = WEFT_HALO_FILL};
+static const weft_halo_call_options REVERSE = {.operation = WEFT_HALO_REVERSE};
+
 weft_status weft_halo_exchange(weft_halo *halo, void *const buffers[], weft_stream *stream)
 {
     WEFT_REQUIRE(halo);
-    return exchange(halo, &halo->forward, buffers, stream);
+    return exchange(halo, FILL, buffers, stream);
 }
 
 weft_status weft_halo_reverse(weft_halo *halo, void *const buffers[], weft_stream *stream)
 {
     WEFT_REQUIRE(halo);
-    return exchange(halo, &halo->reverse, buffers, stream);
+    return exchange(halo, REVERSE, buffers, stream);
+}
+
+weft_status weft_halo_exchange_with(weft_halo *halo, void *const buffers[],
+                                    const weft_halo_call_options *options, weft_stream *stream)
+{
+    WEFT_REQUIRE(halo);
+    weft_halo_call_options call;
+    WEFT_TRY(weft_struct_read(&call, sizeof call, options, "weft_halo_call_options"));
+    return exchange(halo, call, buffers, stream);
 }
 
 weft_status weft_halo_begin(weft_halo *halo, void *const buffers[], weft_stream *stream)
 {
     WEFT_REQUIRE(halo);
-    return begin(halo, &halo->forward, buffers, stream);
+    return begin(halo, FILL, buffers, stream);
 }
 
 weft_status weft_halo_begin_reverse(weft_halo *halo, void *const buffers[], weft_stream *stream)
 {
     WEFT_REQUIRE(halo);
-    return begin(halo, &halo->reverse, buffers, stream);
+    return begin(halo, REVERSE, buffers, stream);
+}
+
+weft_status weft_halo_begin_with(weft_halo *halo, void *const buffers[],
+                                 const weft_halo_call_options *options, weft_stream *stream)
+{
+    WEFT_REQUIRE(halo);
+    weft_halo_call_options call;
+    WEFT_TRY(weft_struct_read(&call, sizeof call, options, "weft_halo_call_options"));
+    return begin(halo, call, buffers, stream);
 }
 
 weft_status weft_halo_end(weft_halo *halo, weft_stream *stream)
@@ -196,12 +251,12 @@ weft_status weft_halo_end(weft_halo *halo, weft_stream *stream)
     WEFT_REQUIRE(halo);
     WEFT_TRACE("weft halo end");
     WEFT_TRY(weft_async_error_check(halo->error));
-    weft_halo_direction *direction = halo->pending;
-    if (!direction)
+    const weft_halo_program *program = halo->pending;
+    if (!program)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "no exchange has begun");
     if (stream != halo->pending_stream)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the exchange began on another stream");
     halo->pending = NULL;
-    return finish_exchange(halo, complete_transfers(halo, direction, working_stream(halo, stream)),
+    return finish_exchange(halo, complete_transfers(halo, program, working_stream(halo, stream)),
                            stream);
 }

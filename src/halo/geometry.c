@@ -1,186 +1,146 @@
 #include "halo/geometry.h"
 
-#include "util/error.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
-
-/* Keeps sums of extents and widths far from overflow. */
-#define MAX_EXTENT ((uint64_t)1 << 48)
-
-weft_place weft_place_of(const weft_grid *grid, int rank)
-{
-    weft_place place = {.grid = *grid, .rank = rank};
-    for (int axis = grid->axes - 1; axis >= 0; axis--) {
-        place.coordinate[axis] = rank % grid->ranks[axis];
-        rank /= grid->ranks[axis];
-    }
-    return place;
-}
-
-int weft_place_neighbour(const weft_place *place, const int step[])
-{
-    int rank = 0;
-    for (int axis = 0; axis < place->grid.axes; axis++) {
-        int ranks = place->grid.ranks[axis];
-        int at = place->coordinate[axis] + step[axis];
-        if ((at < 0 || at == ranks) && !place->grid.periodic[axis])
-            return -1;
-        rank = rank * ranks + (at < 0 ? ranks - 1 : at % ranks);
-    }
-    return rank;
-}
-
-int weft_place_beside(const weft_place *place, int axis, int step)
-{
-    int steps[WEFT_HALO_MAX_AXES] = {0};
-    steps[axis] = step;
-    return weft_place_neighbour(place, steps);
-}
-
-static weft_status split_axis(const weft_halo_options *options, int axis, weft_domain *domain)
-{
-    uint64_t global = options->global_extent[axis];
-    uint64_t ranks = (uint64_t)domain->place.grid.ranks[axis];
-    uint64_t at = (uint64_t)domain->place.coordinate[axis];
-    domain->extent[axis] = options->extent[axis];
-    if (!global == !options->extent[axis])
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "axis %d needs either an extent or a global_extent",
-                         axis);
-    if (!global)
-        return WEFT_SUCCESS;
-    if (global < ranks)
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "axis %d has %" PRIu64 " cells for %" PRIu64 " ranks",
-                         axis, global, ranks);
-    uint64_t larger = global % ranks;
-    domain->extent[axis] = global / ranks + (at < larger);
-    domain->global_start[axis] = at * (global / ranks) + (at < larger ? at : larger);
-    return WEFT_SUCCESS;
-}
-
-static weft_status check_widths(const weft_domain *domain, int axis)
-{
-    uint64_t extent = domain->extent[axis];
-    if (extent > MAX_EXTENT || domain->low[axis] > MAX_EXTENT || domain->high[axis] > MAX_EXTENT)
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "axis %d has an extent or width past 2^48", axis);
-    for (int step = -1; step <= 1; step += 2) {
-        uint64_t width = step > 0 ? domain->low[axis] : domain->high[axis];
-        if (width > extent && weft_place_beside(&domain->place, axis, step) >= 0)
-            return WEFT_FAIL(WEFT_ERROR_INVALID,
-                             "axis %d has ghosts %" PRIu64 " wide, but rank %d has only %" PRIu64
-                             " cells to fill them from",
-                             axis, width, domain->place.rank, extent);
-    }
-    return WEFT_SUCCESS;
-}
-
-weft_status weft_domain_make(const weft_place *place, const weft_halo_options *options,
-                             weft_domain *domain)
-{
-    *domain = (weft_domain){.place = *place, .corners = options->corners};
-    for (int axis = 0; axis < place->grid.axes; axis++) {
-        domain->low[axis] = options->low_width[axis];
-        domain->high[axis] = options->high_width[axis];
-        WEFT_TRY(split_axis(options, axis, domain));
-        WEFT_TRY(check_widths(domain, axis));
-    }
-    return WEFT_SUCCESS;
-}
-
-static uint64_t least(uint64_t a, uint64_t b)
+static int64_t least(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-/* The boundary boxes are slabs of the ghost width, cut from both sides of each axis in turn so that
- * they don't overlap. What is left is the interior. */
-void weft_domain_describe(const weft_domain *domain, weft_halo_info *info)
+static int64_t greatest(int64_t a, int64_t b)
 {
-    int axes = domain->place.grid.axes;
-    for (int axis = 0; axis < axes; axis++) {
-        info->global_start[axis] = domain->global_start[axis];
-        info->owned.start[axis] = domain->low[axis];
-        info->owned.extent[axis] = domain->extent[axis];
-    }
-    weft_halo_box *left = &info->interior;
-    *left = info->owned;
-    for (int side = 0; side < 2 * axes; side++) {
-        int axis = side / 2;
-        bool high = side % 2;
-        weft_halo_box slab = *left;
-        slab.extent[axis] =
-            least(high ? domain->high[axis] : domain->low[axis], left->extent[axis]);
-        left->extent[axis] -= slab.extent[axis];
-        if (high)
-            slab.start[axis] += left->extent[axis];
-        else
-            left->start[axis] += slab.extent[axis];
-        if (weft_box_cells(&slab, axes))
-            info->boundary[info->boundary_count++] = slab;
-    }
+    return a > b ? a : b;
 }
 
-/* False if that direction has no ghosts, or no neighbour. */
-static bool make_piece(const weft_domain *domain, weft_piece_kind kind, int direction,
-                       weft_piece *piece)
+bool weft_regions_intersect(const weft_region *a, const weft_region *b, int axes,
+                            weft_region *common)
 {
-    bool ghost = kind == WEFT_PIECE_GHOST;
-    int step[WEFT_HALO_MAX_AXES] = {0};
-    int sides = 0;
-    *piece = (weft_piece){.direction = direction};
-    for (int axis = 0; axis < domain->place.grid.axes; axis++, direction /= 3) {
-        int side = direction % 3 - 1;
-        uint64_t low = domain->low[axis];
-        uint64_t extent = domain->extent[axis];
-        sides += side != 0;
-        step[axis] = ghost ? side : -side;
-        piece->box.extent[axis] = side < 0 ? low : side > 0 ? domain->high[axis] : extent;
-        if (side < 0)
-            piece->box.start[axis] = ghost ? 0 : extent;
-        else
-            piece->box.start[axis] = side > 0 && ghost ? low + extent : low;
-        if (!piece->box.extent[axis])
+    for (int axis = 0; axis < axes; axis++) {
+        common->begin[axis] = greatest(a->begin[axis], b->begin[axis]);
+        common->end[axis] = least(a->end[axis], b->end[axis]);
+        if (common->begin[axis] >= common->end[axis])
             return false;
     }
-    piece->peer = weft_place_neighbour(&domain->place, step);
-    return piece->peer >= 0 && (sides == 1 || (sides > 1 && domain->corners));
+    return true;
 }
 
-static int compare_pieces(const void *left, const void *right)
+static bool is_empty(const weft_region *region, int axes)
 {
-    const weft_piece *a = left;
-    const weft_piece *b = right;
-    return a->peer != b->peer ? a->peer - b->peer : a->direction - b->direction;
+    return !weft_regions_intersect(region, region, axes, &(weft_region){0});
 }
 
-size_t weft_domain_pieces(const weft_domain *domain, weft_piece_kind kind, weft_piece *pieces)
+bool weft_shape_is_staggered(const weft_shape *shape)
 {
-    int directions = 1;
-    for (int axis = 0; axis < domain->place.grid.axes; axis++)
-        directions *= 3;
-    size_t count = 0;
-    for (int direction = 0; direction < directions; direction++) {
-        weft_piece piece;
-        if (make_piece(domain, kind, direction, &piece))
-            pieces[count++] = piece;
-    }
-    qsort(pieces, count, sizeof *pieces, compare_pieces);
-    return count;
+    bool any = false;
+    for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++)
+        any |= shape->staggered[axis];
+    return any;
 }
 
-uint64_t weft_box_cells(const weft_halo_box *box, int axes)
+/* With both ends of each staggered axis. */
+static weft_region points_of(const weft_shape *shape, weft_region cells)
 {
-    uint64_t cells = 1;
-    for (int axis = 0; axis < axes; axis++)
-        cells *= box->extent[axis];
+    for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++)
+        cells.end[axis] += shape->staggered[axis];
     return cells;
 }
 
-bool weft_boxes_overlap(const weft_halo_box *a, const weft_halo_box *b, int axes)
+static weft_region add_ghosts(const weft_shape *shape, weft_region points, uint64_t depth)
 {
-    for (int axis = 0; axis < axes; axis++)
-        if (a->start[axis] >= b->start[axis] + b->extent[axis] ||
-            b->start[axis] >= a->start[axis] + a->extent[axis])
-            return false;
-    return true;
+    int64_t most = (int64_t)(depth ? depth : WEFT_MAX_EXTENT);
+    for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++) {
+        points.begin[axis] -= least(shape->low[axis], most);
+        points.end[axis] += least(shape->high[axis], most);
+    }
+    return points;
+}
+
+weft_region weft_shape_array(const weft_shape *shape, const weft_domain *domain)
+{
+    weft_region array = add_ghosts(shape, points_of(shape, domain->own.cells), 0);
+    weft_region within_walls = points_of(shape, domain->known);
+    for (int axis = 0; shape->ends_at_walls && axis < domain->axes; axis++) {
+        array.begin[axis] = greatest(array.begin[axis], within_walls.begin[axis]);
+        array.end[axis] = least(array.end[axis], within_walls.end[axis]);
+    }
+    return array;
+}
+
+static weft_halo_box box_of(const weft_region *region, const weft_region *array)
+{
+    weft_halo_box box;
+    for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++) {
+        box.start[axis] = (uint64_t)(region->begin[axis] - array->begin[axis]);
+        box.extent[axis] = (uint64_t)(region->end[axis] - region->begin[axis]);
+    }
+    return box;
+}
+
+/* The boundary boxes are slabs of the ghost width, cut from both sides of each axis in turn so that
+ * they don't overlap. What is left is the interior. */
+void weft_shape_describe(const weft_shape *shape, const weft_domain *domain, weft_halo_info *info)
+{
+    weft_region array = weft_shape_array(shape, domain);
+    weft_region left = points_of(shape, domain->own.cells);
+    info->owned = box_of(&left, &array);
+    info->boundary_count = 0;
+    for (int axis = 0; axis < domain->axes; axis++) {
+        info->array_extent[axis] = (uint64_t)(array.end[axis] - array.begin[axis]);
+        weft_region low = left;
+        left.begin[axis] = low.end[axis] =
+            least(left.begin[axis] + shape->low[axis] + shape->staggered[axis], left.end[axis]);
+        weft_region high = left;
+        left.end[axis] = high.begin[axis] =
+            greatest(left.end[axis] - shape->high[axis] - shape->staggered[axis], left.begin[axis]);
+        if (!is_empty(&low, domain->axes))
+            info->boundary[info->boundary_count++] = box_of(&low, &array);
+        if (!is_empty(&high, domain->axes))
+            info->boundary[info->boundary_count++] = box_of(&high, &array);
+    }
+    info->interior = box_of(&left, &array);
+}
+
+size_t weft_shape_held(const weft_shape *shape, const weft_domain *domain, const weft_region *cells,
+                       uint64_t depth, weft_region held[WEFT_MAX_HELD])
+{
+    weft_region points = points_of(shape, *cells);
+    weft_region all = add_ghosts(shape, points, depth);
+    size_t count = 0;
+    held[count++] = domain->corners ? all : points;
+    for (int axis = 0; !domain->corners && axis < domain->axes; axis++) {
+        weft_region low = points;
+        weft_region high = points;
+        low.begin[axis] = all.begin[axis];
+        low.end[axis] = points.begin[axis];
+        high.begin[axis] = points.end[axis];
+        high.end[axis] = all.end[axis];
+        held[count++] = low;
+        held[count++] = high;
+    }
+    return count;
+}
+
+size_t weft_shape_supplied(const weft_shape *shape, const weft_domain *domain,
+                           const weft_region *cells, bool sums,
+                           weft_region supplied[WEFT_MAX_SUPPLIED])
+{
+    if (is_empty(cells, domain->axes))
+        return 0;
+    size_t count = 1;
+    supplied[0] = *cells;
+    for (int axis = 0; axis < domain->axes; axis++) {
+        if (!shape->staggered[axis])
+            continue;
+        if (!sums) {
+            supplied[0].end[axis] += cells->end[axis] == domain->known.end[axis];
+            continue;
+        }
+        /* The first point gets a bit of the index, as the rank below has a term for it too. */
+        int64_t split = cells->begin[axis] + (cells->begin[axis] != domain->known.begin[axis]);
+        for (size_t i = 0; i < count; i++) {
+            supplied[count + i] = supplied[i];
+            supplied[count + i].end[axis] = supplied[i].begin[axis] = split;
+            supplied[i].end[axis]++;
+        }
+        count *= 2;
+    }
+    return count;
 }

@@ -1,59 +1,70 @@
-/* Which box goes to which neighbour. Pure code, whose cost follows the number of neighbours. */
+/* The shapes of fields on a grid of ranks. Pure code, whose cost follows the number of neighbours.
+ *
+ * Coordinates count cells from this rank's first, so ghosts on the low side have negative ones. */
 #ifndef WEFT_HALO_GEOMETRY_H
 #define WEFT_HALO_GEOMETRY_H
 
 #include <weft/halo.h>
 
-enum { WEFT_MAX_PIECES = 728 }; /* 3^6 - 1 */
+/* Keeps sums of extents and widths far from overflow. */
+#define WEFT_MAX_EXTENT ((uint64_t)1 << 48)
 
-/* A rank's place in the grid. */
-typedef struct weft_place {
-    weft_grid grid;
+/* The points from `begin` up to but without `end`. */
+typedef struct weft_region {
+    int64_t begin[WEFT_HALO_MAX_AXES], end[WEFT_HALO_MAX_AXES];
+} weft_region;
+
+/* False if the regions have no point in common. */
+bool weft_regions_intersect(const weft_region *a, const weft_region *b, int axes,
+                            weft_region *common);
+
+/* One rank's cells. Along a periodic axis a rank may be met several times, in different places. */
+typedef struct weft_subdomain {
     int rank;
-    int coordinate[WEFT_HALO_MAX_AXES];
-} weft_place;
+    int step[WEFT_HALO_MAX_AXES]; /* from this rank, in ranks */
+    weft_region cells;
+} weft_subdomain;
 
-/* `grid` must have every axis resolved. Ranks are in row-major order, as in MPI_Cart_create. */
-weft_place weft_place_of(const weft_grid *grid, int rank);
-
-/* The rank that lies `step` (-1, 0 or 1 an axis) away, or -1 past an edge. */
-int weft_place_neighbour(const weft_place *place, const int step[]);
-
-/* The same along one axis. */
-int weft_place_beside(const weft_place *place, int axis, int step);
-
-/* One rank's cells and ghosts. */
+/* What a rank knows of the grid. */
 typedef struct weft_domain {
-    weft_place place;
-    uint64_t global_start[WEFT_HALO_MAX_AXES];
-    uint64_t extent[WEFT_HALO_MAX_AXES], low[WEFT_HALO_MAX_AXES], high[WEFT_HALO_MAX_AXES];
+    int axes;
     bool corners;
+    weft_subdomain own;
+    /* All that the ghosts reach, and `own`: by rank, and then by step, from the last axis down. */
+    weft_subdomain *near;
+    size_t near_count;
+    weft_region known; /* spans them, so ghosts leave it only at a wall */
 } weft_domain;
 
-/* Refuses extents that are missing, or too small for a neighbour's ghosts. */
-weft_status weft_domain_make(const weft_place *place, const weft_halo_options *options,
-                             weft_domain *domain);
+/* How a field lies on any rank's cells. */
+typedef struct weft_shape {
+    int64_t low[WEFT_HALO_MAX_AXES], high[WEFT_HALO_MAX_AXES];
+    bool staggered[WEFT_HALO_MAX_AXES];
+    bool ends_at_walls;
+} weft_shape;
 
-/* Fills in the owned, interior and boundary boxes. */
-void weft_domain_describe(const weft_domain *domain, weft_halo_info *info);
+bool weft_shape_is_staggered(const weft_shape *shape);
 
-/* A face, edge or corner box that is exchanged with one neighbour. */
-typedef struct weft_piece {
-    int peer;
-    int direction; /* of the ghost box from its own rank, as a number in base 3 */
-    weft_halo_box box;
-} weft_piece;
+/* The points of this rank's array. */
+weft_region weft_shape_array(const weft_shape *shape, const weft_domain *domain);
 
-typedef enum weft_piece_kind {
-    WEFT_PIECE_GHOST, /* this rank's ghosts, and the peer that owns the cells */
-    WEFT_PIECE_BORDER /* this rank's cells, and the peer that has them as ghosts */
-} weft_piece_kind;
+/* Fills in the array's extents, and its owned, interior and boundary boxes. */
+void weft_shape_describe(const weft_shape *shape, const weft_domain *domain, weft_halo_info *info);
 
-/* Lists up to WEFT_MAX_PIECES, by peer and then by direction. The ghosts that a rank lists for a
- * peer thus match, one for one, the borders that the peer lists for it. Returns how many. */
-size_t weft_domain_pieces(const weft_domain *domain, weft_piece_kind kind, weft_piece *pieces);
+enum { WEFT_MAX_HELD = 2 * WEFT_HALO_MAX_AXES + 1, WEFT_MAX_SUPPLIED = 1 << WEFT_HALO_MAX_AXES };
 
-uint64_t weft_box_cells(const weft_halo_box *box, int axes);
-bool weft_boxes_overlap(const weft_halo_box *a, const weft_halo_box *b, int axes);
+/* The disjoint regions that an exchange leaves right on the rank that has `cells`: its own points,
+ * and `depth` layers of ghosts, or all for 0. Returns how many. */
+size_t weft_shape_held(const weft_shape *shape, const weft_domain *domain, const weft_region *cells,
+                       uint64_t depth, weft_region held[WEFT_MAX_HELD]);
+
+/* The disjoint regions whose values come from the rank that has `cells`. Returns how many.
+ *
+ * Without `sums` that is one at most: the points that it owns. With it, they are all of its points.
+ * The ranks that share a point then list it under different indices, one of them 0, and every rank
+ * adds the terms in the order of those. */
+size_t weft_shape_supplied(const weft_shape *shape, const weft_domain *domain,
+                           const weft_region *cells, bool sums,
+                           weft_region supplied[WEFT_MAX_SUPPLIED]);
 
 #endif

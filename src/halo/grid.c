@@ -1,4 +1,7 @@
-#include "halo/plan.h"
+#include "halo/grid.h"
+
+#include "transport/transport.h"
+#include "util/hash.h"
 
 static weft_status read_topology(MPI_Comm comm, const weft_grid *asked, weft_grid *grid)
 {
@@ -22,13 +25,54 @@ static weft_status read_topology(MPI_Comm comm, const weft_grid *asked, weft_gri
     return WEFT_SUCCESS;
 }
 
+/* MPI_Dims_create knows nothing of the cells. If it has left ranks without any, each prime factor
+ * of the free axes' ranks goes to the one that then has the most cells a rank. */
+static void fit_to_cells(const weft_grid *asked, const uint64_t cells[], weft_grid *grid)
+{
+    weft_grid fitted = *grid;
+    bool leaves_empty = false;
+    int left = 1;
+    for (int axis = 0; axis < grid->axes; axis++) {
+        if (asked->ranks[axis])
+            continue;
+        if (!cells[axis])
+            return;
+        leaves_empty |= cells[axis] < (uint64_t)grid->ranks[axis];
+        left *= grid->ranks[axis];
+        fitted.ranks[axis] = 1;
+    }
+    while (leaves_empty && left > 1) {
+        int factor = left; /* becomes the greatest prime in it */
+        for (int divisor = 2; divisor <= factor / divisor; divisor++)
+            while (factor % divisor == 0 && factor > divisor)
+                factor /= divisor;
+        int best = 0;
+        double most = 0;
+        for (int axis = 0; axis < grid->axes; axis++) {
+            double share = asked->ranks[axis] ? 0 : (double)cells[axis] / fitted.ranks[axis];
+            best = share > most ? axis : best;
+            most = share > most ? share : most;
+        }
+        fitted.ranks[best] *= factor;
+        left /= factor;
+    }
+    if (leaves_empty)
+        *grid = fitted;
+}
+
+static weft_status check_axes(int axes)
+{
+    if (axes < 1 || axes > WEFT_HALO_MAX_AXES)
+        return WEFT_FAIL(WEFT_ERROR_INVALID,
+                         "grid.axes is %d: give 1 to %d, or a Cartesian communicator", axes,
+                         WEFT_HALO_MAX_AXES);
+    return WEFT_SUCCESS;
+}
+
 /* MPI_Dims_create aborts on bad input by default, so the input is checked first. */
 static weft_status balance(int rank_count, const weft_grid *asked, weft_grid *grid)
 {
-    if (asked->axes < 1 || asked->axes > WEFT_HALO_MAX_AXES)
-        return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "grid.axes is %d: give 1 to %d, or a Cartesian communicator", asked->axes,
-                         WEFT_HALO_MAX_AXES);
+    WEFT_TRY(check_axes(asked->axes));
     grid->axes = asked->axes;
     int left = rank_count;
     bool fits = true;
@@ -46,17 +90,69 @@ static weft_status balance(int rank_count, const weft_grid *asked, weft_grid *gr
     return weft_mpi_result(MPI_Dims_create(rank_count, grid->axes, grid->ranks), "picking a grid");
 }
 
-weft_status weft_grid_resolve(const weft_communicator *communicator, const weft_grid *asked,
-                              weft_place *place)
+static void find_place(int rank, weft_order rank_order, weft_halo_info *info)
 {
+    const weft_grid *grid = &info->grid;
+    for (int i = 0, distance = 1; i < grid->axes; i++) {
+        int axis = rank_order == WEFT_ORDER_FORTRAN ? i : grid->axes - 1 - i;
+        int last = grid->ranks[axis] - 1;
+        int at = info->coordinate[axis] = rank / distance % grid->ranks[axis];
+        if (at > 0 || grid->periodic[axis])
+            info->neighbours[2 * axis] = rank + (at > 0 ? -1 : last) * distance;
+        if (at < last || grid->periodic[axis])
+            info->neighbours[2 * axis + 1] = rank + (at < last ? 1 : -last) * distance;
+        distance *= grid->ranks[axis];
+    }
+}
+
+static weft_status read_neighbours(int rank_count, weft_grid_request asked, weft_halo_info *info)
+{
+    WEFT_TRY(check_axes(asked.grid->axes));
+    info->grid.axes = asked.grid->axes;
+    for (int side = 0; side < 2 * info->grid.axes; side++) {
+        int peer = info->neighbours[side] = asked.neighbours[side];
+        if (peer != MPI_PROC_NULL && (peer < 0 || peer >= rank_count))
+            return WEFT_FAIL(WEFT_ERROR_INVALID,
+                             "neighbours[%d] is %d: give one of the %d ranks, or MPI_PROC_NULL",
+                             side, peer, rank_count);
+        if (asked.global_extent && asked.global_extent[side / 2])
+            return WEFT_FAIL(WEFT_ERROR_INVALID,
+                             "with named neighbours, give each rank's extent and no global_extent");
+    }
+    return WEFT_SUCCESS;
+}
+
+static weft_status resolve_numbered(const weft_communicator *communicator, weft_grid_request asked,
+                                    weft_halo_info *info)
+{
+    const weft_communicator_info *facts = weft_communicator_facts(communicator);
     int topology = MPI_UNDEFINED;
-    weft_grid grid = {0};
     MPI_Comm comm = MPI_COMM_NULL;
-    const weft_communicator_info *info = weft_communicator_facts(communicator);
     WEFT_TRY(weft_communicator_get_mpi(communicator, &comm));
     WEFT_TRY(weft_mpi_result(MPI_Topo_test(comm, &topology), "reading the topology"));
-    WEFT_TRY(topology == MPI_CART ? read_topology(comm, asked, &grid)
-                                  : balance(info->rank_count, asked, &grid));
-    *place = weft_place_of(&grid, info->rank);
+    if (topology == MPI_CART && asked.rank_order != WEFT_ORDER_C)
+        return WEFT_FAIL(
+            WEFT_ERROR_INVALID,
+            "rank_order is set, but a Cartesian communicator has its own, which is C's");
+    WEFT_TRY(topology == MPI_CART ? read_topology(comm, asked.grid, &info->grid)
+                                  : balance(facts->rank_count, asked.grid, &info->grid));
+    if (topology != MPI_CART && asked.global_extent)
+        fit_to_cells(asked.grid, asked.global_extent, &info->grid);
+    find_place(facts->rank, asked.rank_order, info);
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_grid_resolve(const weft_communicator *communicator, weft_grid_request asked,
+                              weft_halo_info *info, uint64_t *hash)
+{
+    if ((unsigned)asked.rank_order > WEFT_ORDER_FORTRAN)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown rank_order %d", (int)asked.rank_order);
+    int rank_count = weft_communicator_facts(communicator)->rank_count;
+    WEFT_TRY(asked.neighbours ? read_neighbours(rank_count, asked, info)
+                              : resolve_numbered(communicator, asked, info));
+    *hash = weft_hash(*hash, asked.rank_order);
+    for (int axis = 0; axis < info->grid.axes; axis++)
+        *hash = weft_hash(weft_hash(*hash, (uint64_t)info->grid.ranks[axis]),
+                          info->grid.periodic[axis]);
     return WEFT_SUCCESS;
 }

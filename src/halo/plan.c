@@ -1,124 +1,93 @@
-/* Creating, describing and destroying a halo plan. */
+/* Creating, describing and destroying a halo plan, of any form. */
 #include "halo/plan.h"
 
 #include "core/memory.h"
 #include "util/hash.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-/* What both forms of halo ask of their links. */
-typedef struct link_options {
-    weft_memory_kind memory;
-    weft_path path;
-    bool recordable;
-    void *const *registered;
-    uint64_t hash; /* of the options that must be the same on every rank */
-} link_options;
-
-static weft_status place_rank(weft_halo *halo, const weft_grid *grid, weft_place *place,
-                              link_options *wanted)
+static weft_status read_shape(const weft_halo_field *field, const weft_halo_options *grid, int axes,
+                              weft_shape *shape)
 {
-    WEFT_TRY(weft_grid_resolve(halo->communicator, grid, place));
-    halo->info.grid = place->grid;
-    memcpy(halo->info.coordinate, place->coordinate, sizeof place->coordinate);
-    for (int axis = 0; axis < place->grid.axes; axis++)
-        wanted->hash = weft_hash(wanted->hash, (uint64_t)place->grid.ranks[axis] << 1 |
-                                                   (uint64_t)place->grid.periodic[axis]);
-    return WEFT_SUCCESS;
-}
-
-static weft_status read_field(weft_halo *halo, const weft_halo_options *options, size_t index,
-                              weft_field_set *set)
-{
-    weft_halo_field field;
-    weft_field_layout *layout = &set->fields[index];
-    /* The caller's struct may be of another release, and so of another size. */
-    const void *given = (const char *)options->fields + index * options->fields->size;
-    WEFT_TRY(weft_struct_read(&field, sizeof field, given, "weft_halo_field"));
-    weft_status status = weft_field_layout_make(&set->domain, set->order, &field, layout);
-    if (status != WEFT_SUCCESS)
-        return WEFT_FAIL(status, "field %zu: %s", index, weft_error_message());
-    if ((layout->sum == WEFT_SUM_NONE) != (set->fields[0].sum == WEFT_SUM_NONE))
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "field %zu: set sum on every field or on none", index);
-    halo->rules[index] = (weft_buffer_rule){layout->span, weft_sum_bytes(layout->sum), NULL};
-    return WEFT_SUCCESS;
-}
-
-static uint64_t hash_fields(uint64_t hash, const weft_halo_options *options,
-                            const weft_field_set *set)
-{
-    hash = weft_hash(hash, (uint64_t)options->order << 1 | (uint64_t)options->corners);
-    for (int axis = 0; axis < set->domain.place.grid.axes; axis++) {
-        hash = weft_hash(weft_hash(hash, options->low_width[axis]), options->high_width[axis]);
-        hash = weft_hash(hash, options->global_extent[axis]);
+    bool has_shape = field->has_widths || field->ends_at_walls;
+    for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++) {
+        has_shape |= field->staggered[axis];
+        if (!field->has_widths && (field->low_width[axis] || field->high_width[axis]))
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "it gives widths, so set has_widths");
     }
-    for (size_t i = 0; i < set->count; i++)
-        hash = weft_hash(weft_hash(hash, set->fields[i].element_bytes), set->fields[i].sum);
-    return hash;
+    if (!grid)
+        return has_shape ? WEFT_FAIL(WEFT_ERROR_INVALID,
+                                     "widths, staggering and walls are for fields on a grid")
+                         : WEFT_SUCCESS;
+    shape->ends_at_walls = field->ends_at_walls;
+    for (int axis = 0; axis < axes; axis++) {
+        uint64_t low = field->has_widths ? field->low_width[axis] : grid->low_width[axis];
+        uint64_t high = field->has_widths ? field->high_width[axis] : grid->high_width[axis];
+        if (low > WEFT_MAX_EXTENT || high > WEFT_MAX_EXTENT)
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "axis %d has a width past 2^48", axis);
+        shape->low[axis] = (int64_t)low;
+        shape->high[axis] = (int64_t)high;
+        shape->staggered[axis] = field->staggered[axis];
+    }
+    return WEFT_SUCCESS;
 }
 
-static weft_status plan_fields(weft_halo *halo, const void *given, link_options *wanted)
+static weft_status name_field(weft_status status, size_t index)
 {
-    weft_halo_options options;
-    WEFT_TRY(weft_struct_read(&options, sizeof options, given, "weft_halo_options"));
-    *wanted = (link_options){options.memory, options.path, options.recordable, NULL, 0};
-    if (!options.fields || options.field_count < 1 || options.field_count > WEFT_HALO_MAX_FIELDS)
+    return status == WEFT_SUCCESS ? status
+                                  : WEFT_FAIL(status, "field %zu: %s", index, weft_error_message());
+}
+
+weft_status weft_halo_read_fields(weft_halo *halo, const weft_halo_field *fields, size_t count,
+                                  const weft_halo_options *grid, uint64_t *hash)
+{
+    if (!fields || count < 1 || count > WEFT_HALO_MAX_FIELDS)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "give 1 to %d fields, not %zu", WEFT_HALO_MAX_FIELDS,
-                         options.fields ? options.field_count : 0);
-    if ((unsigned)options.order > WEFT_ORDER_FORTRAN)
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown order %d", (int)options.order);
-
-    weft_place place;
-    weft_field_set set = {.order = options.order, .count = options.field_count};
-    WEFT_TRY(place_rank(halo, &options.grid, &place, wanted));
-    WEFT_TRY(weft_domain_make(&place, &options, &set.domain));
-    for (size_t i = 0; i < set.count; i++)
-        WEFT_TRY(read_field(halo, &options, i, &set));
-    weft_domain_describe(&set.domain, &halo->info);
-    wanted->hash = hash_fields(wanted->hash, &options, &set);
-    halo->buffer_count = set.count;
-    halo->has_reverse = set.fields[0].sum != WEFT_SUM_NONE;
-    if (halo->has_reverse)
-        WEFT_TRY(weft_halo_schedule_fields(&set, true, &halo->reverse.schedule));
-    return weft_halo_schedule_fields(&set, false, &halo->forward.schedule);
-}
-
-static weft_status plan_faces(weft_halo *halo, const void *given, link_options *wanted)
-{
-    weft_halo_faces_options options;
-    WEFT_TRY(weft_struct_read(&options, sizeof options, given, "weft_halo_faces_options"));
-    *wanted = (link_options){options.memory, options.path, options.recordable, options.buffers, 1};
-    weft_place place;
-    WEFT_TRY(place_rank(halo, &options.grid, &place, wanted));
-    for (int axis = 0; axis < place.grid.axes; axis++)
-        if (options.face_bytes[axis] > WEFT_MAX_MESSAGE_BYTES)
-            return WEFT_FAIL(WEFT_ERROR_INVALID, "face_bytes[%d] is past the limit of 2^48", axis);
-    halo->is_lattice = true;
-    halo->buffer_count = 4 * (size_t)place.grid.axes;
-    const weft_halo_schedule *schedule = &halo->forward.schedule;
-    WEFT_TRY(weft_halo_schedule_faces(&place, options.face_bytes, &halo->forward.schedule));
-    /* Only faces that are copied within this rank need a rule. The links check the others. */
-    for (size_t i = 0; i < schedule->segment_count; i++) {
-        const weft_box_segment *mirror = &schedule->segments[i].segment;
-        halo->rules[mirror->field] = halo->rules[mirror->other_field] =
-            (weft_buffer_rule){mirror->bytes, 1, NULL};
+                         fields ? count : 0);
+    halo->fields = calloc(count, sizeof *halo->fields);
+    if (!halo->fields)
+        return WEFT_FAIL_MEMORY();
+    halo->buffer_count = halo->field_count = count;
+    halo->all_fields = UINT64_MAX >> (64 - count);
+    for (size_t i = 0; i < count; i++) {
+        weft_halo_field field;
+        weft_field_layout *layout = &halo->fields[i];
+        const weft_shape *shape = &layout->shape;
+        /* The caller's struct may be of another release, and so of another size. */
+        const void *given = (const char *)fields + i * fields->size;
+        WEFT_TRY(weft_struct_read(&field, sizeof field, given, "weft_halo_field"));
+        WEFT_TRY(name_field(weft_field_layout_read(&field, layout), i));
+        WEFT_TRY(name_field(read_shape(&field, grid, halo->info.grid.axes, &layout->shape), i));
+        halo->summed_fields |= (uint64_t)(layout->sum != WEFT_SUM_NONE) << i;
+        halo->staggered_fields |= (uint64_t)weft_shape_is_staggered(shape) << i;
+        *hash = weft_hash(weft_hash(*hash, layout->element_bytes), layout->sum);
+        *hash = weft_hash(*hash, shape->ends_at_walls);
+        for (int axis = 0; axis < halo->info.grid.axes; axis++) {
+            *hash = weft_hash(*hash, (uint64_t)shape->low[axis] << 1 | shape->staggered[axis]);
+            *hash = weft_hash(*hash, (uint64_t)shape->high[axis]);
+        }
     }
     return WEFT_SUCCESS;
 }
 
-static weft_status acquire(weft_halo *halo, const link_options *wanted)
+weft_status weft_halo_place_field(weft_halo *halo, size_t index, int axes, weft_order order,
+                                  const weft_region *array)
+{
+    weft_field_layout *layout = &halo->fields[index];
+    WEFT_TRY(name_field(weft_field_layout_place(layout, axes, order, array), index));
+    halo->rules[index] =
+        (weft_buffer_rule){layout->span, layout->below, weft_sum_bytes(layout->sum), NULL};
+    return WEFT_SUCCESS;
+}
+
+static weft_status acquire(weft_halo *halo, const weft_halo_settings *settings)
 {
     weft_context *context = halo->context;
     int device = halo->device;
-    WEFT_TRY(weft_read_memory_kind(wanted->memory, &halo->on_device));
-    weft_status status = weft_memory_check_room(context, wanted->memory, device,
-                                                halo->forward.schedule.received_bytes);
-    if (status != WEFT_SUCCESS)
-        return WEFT_FAIL(status, "the ghosts can't fit: %s", weft_error_message());
-    if (wanted->recordable && !halo->on_device)
+    WEFT_TRY(weft_read_memory_kind(settings->memory, &halo->on_device));
+    if (settings->recordable && !halo->on_device)
         return WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "an exchange of host memory can't be recorded");
-    if (wanted->recordable)
+    if (settings->recordable)
         WEFT_TRY(weft_context_check_recording(context));
     WEFT_TRY(
         weft_async_error_create(context, device, "a halo exchange waited for rank", &halo->error));
@@ -130,49 +99,75 @@ static weft_status acquire(weft_halo *halo, const link_options *wanted)
     return weft_event_create(context, device, WEFT_EVENT_ORDERING, &halo->event);
 }
 
-static weft_link_request request_for(const weft_halo *halo, const weft_halo_direction *direction,
-                                     size_t index, const link_options *wanted)
+/* Lists the messages of the `longest` call, apart from those that stay on this rank. */
+static weft_status list_messages(weft_halo *halo, const weft_halo_settings *settings,
+                                 weft_halo_call_options longest, weft_halo_direction *direction)
 {
-    const weft_halo_message *message = &direction->schedule.messages[index];
-    bool registers = wanted->registered && !message->sending;
-    return (weft_link_request){.set = halo->links,
-                               .link = &direction->links[index],
-                               .peer = message->peer,
-                               .path = wanted->path,
-                               .bytes = message->bytes,
-                               .signature = message->signature,
-                               .buffer = registers ? wanted->registered[message->buffer] : NULL,
-                               .sending = message->sending,
-                               .on_device = halo->on_device,
-                               .recordable = wanted->recordable,
-                               .packs = !halo->is_lattice,
-                               .single_buffered = !halo->is_lattice,
-                               .splits = true};
+    weft_halo_schedule schedule = {0};
+    weft_status status = halo->form->schedule(halo, &longest, &schedule);
+    uint64_t bytes = schedule.received_bytes;
+    direction->messages = schedule.messages;
+    for (size_t i = 0; i < schedule.message_count; i++)
+        if (schedule.messages[i].peer != weft_communicator_facts(halo->communicator)->rank)
+            direction->messages[direction->count++] = schedule.messages[i];
+    schedule.messages = NULL;
+    weft_schedule_free(&schedule);
+    WEFT_TRY(status);
+    if (direction->count > WEFT_MAX_LINKS)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "an exchange has %zu messages, past the limit of %d",
+                         direction->count, WEFT_MAX_LINKS);
+    status = weft_memory_check_room(halo->context, settings->memory, halo->device, bytes);
+    if (status != WEFT_SUCCESS)
+        return WEFT_FAIL(status, "the ghosts can't fit: %s", weft_error_message());
+    direction->links = calloc(direction->count + 1, sizeof(weft_link *));
+    return direction->links ? WEFT_SUCCESS : WEFT_FAIL_MEMORY();
 }
 
-static weft_status connect_direction(weft_halo *halo, weft_halo_direction *direction,
-                                     const link_options *wanted)
+static weft_status list_directions(weft_halo *halo, const weft_halo_settings *settings)
 {
-    size_t count = direction->schedule.message_count;
-    weft_link_request *requests = calloc(count + 1, sizeof *requests);
-    direction->links = calloc(count + 1, sizeof(weft_link *));
-    weft_status status = requests && direction->links ? WEFT_SUCCESS : WEFT_FAIL_MEMORY();
-    for (size_t i = 0; status == WEFT_SUCCESS && i < count; i++)
-        requests[i] = request_for(halo, direction, i, wanted);
+    weft_halo_call_options sums = {.operation = WEFT_HALO_SUM_SHARED, .fields = halo->all_fields};
+    weft_halo_call_options back = {.operation = WEFT_HALO_REVERSE, .fields = halo->summed_fields};
+    WEFT_TRY(list_messages(halo, settings, sums, &halo->forward));
+    return back.fields ? list_messages(halo, settings, back, &halo->reverse) : WEFT_SUCCESS;
+}
+
+static weft_status connect_direction(weft_halo *halo, const weft_halo_direction *direction,
+                                     const weft_halo_settings *settings, weft_status status)
+{
+    weft_link_request *requests = calloc(direction->count + 1, sizeof *requests);
+    if (status == WEFT_SUCCESS && !requests)
+        status = WEFT_FAIL_MEMORY();
+    for (size_t i = 0; status == WEFT_SUCCESS && i < direction->count; i++) {
+        const weft_halo_message *message = &direction->messages[i];
+        bool registers = settings->registered && !message->sending;
+        requests[i] =
+            (weft_link_request){.set = halo->links,
+                                .link = &direction->links[i],
+                                .peer = message->peer,
+                                .path = settings->path,
+                                .bytes = message->bytes,
+                                .signature = message->sent_face,
+                                .buffer = registers ? settings->registered[message->face] : NULL,
+                                .sending = message->sending,
+                                .on_device = halo->on_device,
+                                .recordable = settings->recordable,
+                                .packs = halo->field_count > 0,
+                                .single_buffered = halo->field_count > 0,
+                                .splits = true};
+    }
     status = weft_agree(halo->communicator, status);
     if (status == WEFT_SUCCESS)
-        status = weft_links_connect(halo->communicator, count, requests);
+        status = weft_agree(halo->communicator,
+                            weft_links_connect(halo->communicator, direction->count, requests));
     free(requests);
-    if (status == WEFT_SUCCESS)
-        status = weft_halo_direction_build(halo, direction);
-    return weft_agree(halo->communicator, status);
+    return status;
 }
 
 static void summarise(weft_halo *halo, const weft_halo_direction *direction)
 {
     weft_halo_info *info = &halo->info;
     bool is_gpu = halo->context->devices[halo->device].is_gpu;
-    for (size_t i = 0; i < direction->schedule.message_count; i++) {
+    for (size_t i = 0; i < direction->count; i++) {
         weft_link_info link = weft_link_get_info(direction->links[i]);
         info->buffer_bytes += link.buffer_bytes;
         info->recordable = info->recordable && link.recordable;
@@ -181,36 +176,59 @@ static void summarise(weft_halo *halo, const weft_halo_direction *direction)
     }
 }
 
-/* Without a kernel, and with links that the caller drives, a stream would only be waited for. */
-static bool has_use_for_stream(const weft_halo *halo)
+/* Only the lattice form can be without a kernel. If the caller also drives all of its links, a
+ * stream would only be waited for. */
+static bool has_use_for_stream(const weft_halo *halo, const weft_halo_program *program)
 {
-    bool any = halo->forward.schedule.segment_count > 0;
-    for (size_t i = 0; i < halo->forward.schedule.message_count; i++)
+    bool any = halo->field_count || program->launches->tile_count;
+    for (size_t i = 0; i < halo->forward.count; i++)
         any |= !weft_link_get_info(halo->forward.links[i]).blocks;
     return any;
 }
 
-static weft_status connect_plan(weft_halo *halo, const link_options *wanted)
+/* Builds the programs of the calls that have no options, so that those never allocate. */
+static weft_status complete(weft_halo *halo)
 {
-    WEFT_TRY(weft_communicator_prepare(halo->communicator, wanted->path, wanted->recordable));
-    WEFT_TRY(connect_direction(halo, &halo->forward, wanted));
-    if (halo->has_reverse)
-        WEFT_TRY(connect_direction(halo, &halo->reverse, wanted));
-    halo->info.route_count = halo->forward.schedule.message_count;
-    halo->info.ghost_bytes = halo->forward.schedule.received_bytes;
+    weft_halo_call_options call = {.operation = WEFT_HALO_REVERSE, .fields = halo->all_fields};
+    weft_halo_program *program = NULL;
+    if (halo->summed_fields == halo->all_fields)
+        WEFT_TRY(weft_halo_find_program(halo, &call, &program));
+    call.operation = WEFT_HALO_FILL;
+    WEFT_TRY(weft_halo_find_program(halo, &call, &program));
+    halo->info.route_count = halo->forward.count;
+    halo->info.ghost_bytes = program->received_bytes;
     halo->info.recordable = halo->on_device && halo->context->backend->recordings;
     summarise(halo, &halo->forward);
     summarise(halo, &halo->reverse);
-    if (!has_use_for_stream(halo)) {
+    if (!has_use_for_stream(halo, program)) {
         weft_stream_drop(halo->own_stream);
         halo->own_stream = NULL;
     }
     return WEFT_SUCCESS;
 }
 
-static weft_status create(weft_communicator *communicator, const void *options,
-                          weft_status (*plan)(weft_halo *, const void *, link_options *),
-                          weft_halo **halo)
+static weft_status plan(weft_halo *halo, weft_status status, const void *given, void *options)
+{
+    weft_communicator *communicator = halo->communicator;
+    weft_halo_settings settings = {0};
+    if (status == WEFT_SUCCESS)
+        status = halo->form->read(halo, given, options, &settings);
+    if (status == WEFT_SUCCESS)
+        status = acquire(halo, &settings);
+    WEFT_TRY(weft_agree_on(communicator, status, weft_hash_text(settings.hash, halo->form->agreed),
+                           halo->form->agreed));
+    WEFT_TRY(weft_communicator_prepare(communicator, settings.path, settings.recordable));
+    status = halo->form->discover(halo, options);
+    if (status == WEFT_SUCCESS)
+        status = list_directions(halo, &settings);
+    WEFT_TRY(connect_direction(halo, &halo->forward, &settings, status));
+    if (halo->summed_fields)
+        WEFT_TRY(connect_direction(halo, &halo->reverse, &settings, WEFT_SUCCESS));
+    return weft_agree(communicator, complete(halo));
+}
+
+weft_status weft_halo_create_form(weft_communicator *communicator, const weft_halo_form *form,
+                                  const void *given, void *options, weft_halo **halo)
 {
     weft_halo *made = calloc(1, sizeof *made);
     if (!made)
@@ -218,34 +236,17 @@ static weft_status create(weft_communicator *communicator, const void *options,
     made->communicator = communicator;
     made->context = weft_communicator_context(communicator);
     made->device = weft_communicator_facts(communicator)->device;
-    link_options wanted = {0};
-    weft_status status = options && halo ? plan(made, options, &wanted)
-                                         : WEFT_FAIL(WEFT_ERROR_INVALID, "options or halo is NULL");
-    if (status == WEFT_SUCCESS)
-        status = acquire(made, &wanted);
-    status = weft_agree_on(communicator, status, wanted.hash,
-                           "the halo's grid, global extents, widths, order or fields");
-    if (status == WEFT_SUCCESS)
-        status = connect_plan(made, &wanted);
+    made->form = form;
+    for (int side = 0; side < 2 * WEFT_HALO_MAX_AXES; side++)
+        made->info.neighbours[side] = MPI_PROC_NULL;
+    weft_status status =
+        given && halo ? WEFT_SUCCESS : WEFT_FAIL(WEFT_ERROR_INVALID, "options or halo is NULL");
+    status = plan(made, status, given, options);
     if (status == WEFT_SUCCESS && halo)
         *halo = made;
     else
         weft_halo_destroy(made);
     return status;
-}
-
-weft_status weft_halo_create(weft_communicator *communicator, const weft_halo_options *options,
-                             weft_halo **halo)
-{
-    WEFT_REQUIRE(communicator);
-    return create(communicator, options, plan_fields, halo);
-}
-
-weft_status weft_halo_create_faces(weft_communicator *communicator,
-                                   const weft_halo_faces_options *options, weft_halo **halo)
-{
-    WEFT_REQUIRE(communicator);
-    return create(communicator, options, plan_faces, halo);
 }
 
 /* The fence is not enough: an exchange that never ended, or failed midway, has not joined the side
@@ -257,21 +258,20 @@ static bool finish(void *plan)
            weft_link_set_finish(halo->links);
 }
 
-static void release_direction(const weft_halo *halo, weft_halo_direction *direction)
-{
-    weft_memory_free(halo->context, direction->tables);
-    weft_halo_schedule_free(&direction->schedule);
-    free((void *)direction->links);
-    free(direction->operations);
-    free(direction->launches);
-}
-
 static void release(void *plan)
 {
     weft_halo *halo = plan;
     weft_link_set_release(halo->links);
-    release_direction(halo, &halo->forward);
-    release_direction(halo, &halo->reverse);
+    weft_halo_free_programs(halo);
+    for (int reverse = 0; reverse < 2; reverse++) {
+        const weft_halo_direction *direction = reverse ? &halo->reverse : &halo->forward;
+        free(direction->messages);
+        free((void *)direction->links);
+        free(halo->lists.runs[reverse]);
+    }
+    weft_memory_free(halo->context, halo->lists.indices);
+    free(halo->domain.near);
+    free(halo->fields);
     weft_fence_release(&halo->fence);
     weft_stream_drop(halo->own_stream);
     weft_stream_drop(halo->side);
@@ -287,11 +287,29 @@ void weft_halo_destroy(weft_halo *halo)
     weft_teardown_run(halo->context, &halo->teardown);
 }
 
+static weft_status describe(const weft_halo *halo, size_t field, weft_halo_info *info)
+{
+    weft_halo_info ours = halo->info;
+    if (halo->field_count && halo->domain.axes)
+        weft_shape_describe(&halo->fields[field].shape, &halo->domain, &ours);
+    return weft_struct_write(info, &ours, sizeof ours, "weft_halo_info");
+}
+
 weft_status weft_halo_get_info(const weft_halo *halo, weft_halo_info *info)
 {
     WEFT_REQUIRE(halo);
     WEFT_REQUIRE(info);
-    return weft_struct_write(info, &halo->info, sizeof *info, "weft_halo_info");
+    return describe(halo, 0, info);
+}
+
+weft_status weft_halo_get_field_info(const weft_halo *halo, size_t field, weft_halo_info *info)
+{
+    WEFT_REQUIRE(halo);
+    WEFT_REQUIRE(info);
+    if (field >= halo->field_count)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "field is %zu, but the plan has %zu fields", field,
+                         halo->field_count);
+    return describe(halo, field, info);
 }
 
 weft_status weft_halo_get_route(const weft_halo *halo, size_t index, weft_route *route)

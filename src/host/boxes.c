@@ -34,9 +34,11 @@ static inline void move_row(char *target, const char *source, uint64_t bytes, ui
 static void move_box(const weft_box_segment *segment, char *box, char *other)
 {
     uint64_t index[WEFT_BOX_MAX_LOOPS] = {0};
-    uint64_t offset = 0;
+    int64_t offset = 0;
     for (uint64_t packed = 0; packed < segment->bytes; packed += segment->row_bytes) {
-        char *row = other + (segment->kind == WEFT_SEGMENT_MIRROR ? offset : packed);
+        char *row = segment->kind == WEFT_SEGMENT_MIRROR ? other + offset : other + packed;
+        if (segment->indices)
+            offset = weft_segment_row(segment, index[0]);
         if (segment->kind == WEFT_SEGMENT_PACK)
             move_row(row, box + offset, segment->row_bytes, WEFT_ACTION_COPY);
         else
@@ -45,7 +47,7 @@ static void move_box(const weft_box_segment *segment, char *box, char *other)
             offset += segment->stride[loop];
             if (++index[loop] < segment->extent[loop])
                 break;
-            offset -= index[loop] * segment->stride[loop];
+            offset -= (int64_t)index[loop] * segment->stride[loop];
             index[loop] = 0;
         }
     }

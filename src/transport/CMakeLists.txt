@@ -3,7 +3,8 @@ target_sources(weft-mpi PRIVATE
   move_table.c preemption.c progress.c queries.c requests.c stream_pool.c turns.c
   nccl/api.c nccl/comm.c setup/nccl_world.c setup/tuning_file.c setup/tuning_table.c
   setup/choose.c setup/close.c setup/connect.c setup/descriptors.c setup/gpu_aware.c
-  setup/handshake.c setup/select.c setup/settings.c setup/survey.c setup/tune.c)
+  setup/handshake.c setup/select.c setup/settings.c setup/sparse.c setup/survey.c
+  setup/tune.c)
 
 # A path or an executor is a file, and a row in that folder's table.c.
 file(GLOB modules CONFIGURE_DEPENDS path/*.c exec/*.c)

@@ -14,7 +14,7 @@ typedef struct message {
 typedef struct agreement {
     weft_failure failure; /* the one that explains the most */
     int rank;
-    uint64_t least_hash, greatest_hash;
+    uint64_t greatest[WEFT_MAX_AGREED_VALUES];
 } agreement;
 
 _Static_assert(sizeof(agreement) <= WEFT_BOOTSTRAP_BYTES, "the outbox holds an agreement");
@@ -40,29 +40,24 @@ static weft_status give_up(weft_communicator *communicator, int peer)
                      "timed out after %g s: rank %d did not make the matching call", timeout, peer);
 }
 
-static weft_status poll(weft_communicator *communicator, MPI_Request *request, int peer,
-                        unsigned timeouts)
+weft_status weft_bootstrap_pause(weft_communicator *communicator, weft_wait *wait, int peer)
 {
-    weft_wait wait = weft_watchdog_wait(&communicator->context->watchdog);
-    wait.timeouts = timeouts;
-    do {
-        int done = 0;
-        WEFT_TRY(weft_mpi_result(MPI_Test(request, &done, MPI_STATUS_IGNORE), "planning"));
-        if (done)
-            return WEFT_SUCCESS;
-        weft_progress_poll(communicator, WEFT_CALLER_IN_MPI);
-        if (weft_wait_is_long(&wait) && weft_diagnosis_peer_gave_up(communicator))
-            break;
-    } while (weft_wait_pause(&wait));
-    return give_up(communicator, peer);
+    weft_progress_poll(communicator, WEFT_CALLER_IN_MPI);
+    bool is_over = weft_wait_is_long(wait) && weft_diagnosis_peer_gave_up(communicator);
+    return !is_over && weft_wait_pause(wait) ? WEFT_SUCCESS : give_up(communicator, peer);
 }
 
 static weft_status finish(weft_communicator *communicator, int code, MPI_Request *request, int peer,
                           unsigned timeouts)
 {
+    weft_wait wait = weft_watchdog_wait(&communicator->context->watchdog);
+    wait.timeouts = timeouts;
     weft_status status = weft_mpi_result(code, "planning");
-    if (status == WEFT_SUCCESS)
-        status = poll(communicator, request, peer, timeouts);
+    for (int done = 0; status == WEFT_SUCCESS && !done;) {
+        status = weft_mpi_result(MPI_Test(request, &done, MPI_STATUS_IGNORE), "planning");
+        if (status == WEFT_SUCCESS && !done)
+            status = weft_bootstrap_pause(communicator, &wait, peer);
+    }
     weft_failure_keep(&communicator->broken, status);
     return status;
 }
@@ -154,10 +149,9 @@ static void merge(agreement *ours, const agreement *theirs)
         ours->failure = theirs->failure;
         ours->rank = theirs->rank;
     }
-    if (theirs->least_hash < ours->least_hash)
-        ours->least_hash = theirs->least_hash;
-    if (theirs->greatest_hash > ours->greatest_hash)
-        ours->greatest_hash = theirs->greatest_hash;
+    for (int i = 0; i < WEFT_MAX_AGREED_VALUES; i++)
+        if (theirs->greatest[i] > ours->greatest[i])
+            ours->greatest[i] = theirs->greatest[i];
 }
 
 /* A dissemination all-reduce. One of MPI's own could not say what rank it is waiting for. */
@@ -178,21 +172,36 @@ static weft_status disseminate(weft_communicator *communicator, agreement *ours)
     return WEFT_SUCCESS;
 }
 
-bool weft_bootstrap_any(weft_communicator *communicator, bool flag)
+weft_status weft_agree_on_greatest(weft_communicator *communicator, weft_status status,
+                                   uint64_t values[], size_t count)
 {
-    agreement ours = {.rank = communicator->info.rank, .least_hash = flag, .greatest_hash = flag};
-    return disseminate(communicator, &ours) != WEFT_SUCCESS || ours.greatest_hash;
+    WEFT_ASSERT(count <= WEFT_MAX_AGREED_VALUES);
+    agreement ours = {.rank = communicator->info.rank};
+    memcpy(ours.greatest, values, count * sizeof *values);
+    weft_failure_keep(&ours.failure, status);
+    WEFT_TRY(disseminate(communicator, &ours));
+    /* A failure that has been agreed on before names its rank already. */
+    if (strstr(ours.failure.message, " (on rank "))
+        return weft_failure_raise(&ours.failure);
+    if (ours.failure.status != WEFT_SUCCESS)
+        return WEFT_FAIL(ours.failure.status, "%s (on rank %d)", ours.failure.message, ours.rank);
+    memcpy(values, ours.greatest, count * sizeof *values);
+    return WEFT_SUCCESS;
 }
 
+bool weft_bootstrap_any(weft_communicator *communicator, bool flag)
+{
+    uint64_t any = flag;
+    return weft_agree_on_greatest(communicator, WEFT_SUCCESS, &any, 1) != WEFT_SUCCESS || any;
+}
+
+/* The greatest complement is that of the least hash. */
 weft_status weft_bootstrap_agree(weft_communicator *communicator, weft_status status, uint64_t hash,
                                  const char *what)
 {
-    agreement ours = {.rank = communicator->info.rank, .least_hash = hash, .greatest_hash = hash};
-    weft_failure_keep(&ours.failure, status);
-    WEFT_TRY(disseminate(communicator, &ours));
-    if (ours.failure.status != WEFT_SUCCESS)
-        return WEFT_FAIL(ours.failure.status, "%s (on rank %d)", ours.failure.message, ours.rank);
-    if (ours.least_hash != ours.greatest_hash)
+    uint64_t bounds[] = {hash, ~hash};
+    WEFT_TRY(weft_agree_on_greatest(communicator, status, bounds, 2));
+    if (bounds[0] != ~bounds[1])
         return WEFT_FAIL(WEFT_ERROR_MISMATCH, "the ranks differ in %s", what);
     return WEFT_SUCCESS;
 }

@@ -4,6 +4,10 @@
 
 #include "transport/communicator.h"
 
+/* Call between polls for a message from `peer`, which may be MPI_ANY_SOURCE. It keeps transfers
+ * moving, and fails once the wait is over. The caller then marks the communicator as broken. */
+weft_status weft_bootstrap_pause(weft_communicator *communicator, weft_wait *wait, int peer);
+
 /* Waits for a collective that was just started with result `code`. */
 weft_status weft_bootstrap_finish(weft_communicator *communicator, int code, MPI_Request *request);
 

@@ -12,7 +12,7 @@ enum { WEFT_BOOTSTRAP_BYTES = 1280, WEFT_TUNING_RESULTS = 64 };
 
 /* Links take their tags from above these. Nothing is sent with the last, so a probe for it finds
  * nothing and has to advance MPI. */
-enum { WEFT_SWAP_TAG, WEFT_AGREEMENT_TAG, WEFT_DIAGNOSIS_TAG, WEFT_UNUSED_TAG };
+enum { WEFT_SWAP_TAG, WEFT_AGREEMENT_TAG, WEFT_DIAGNOSIS_TAG, WEFT_SPARSE_TAG, WEFT_UNUSED_TAG };
 
 /* What this rank knows of another. */
 typedef struct weft_peer {
@@ -79,7 +79,8 @@ struct weft_communicator {
     /* After a bootstrap message has timed out, MPI may still use the buffers below, and the ranks
      * are out of step: nothing more can be planned, and the struct is never freed. */
     weft_failure broken;
-    void *gathered; /* by the survey, from each rank */
+    void *gathered;          /* by the survey, from each rank */
+    void *sparse_buffers[2]; /* of a sparse exchange that has failed */
     _Alignas(8) char outbox[WEFT_BOOTSTRAP_BYTES];
     _Alignas(8) char inbox[WEFT_BOOTSTRAP_BYTES];
 };

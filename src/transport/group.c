@@ -33,7 +33,7 @@ static void set_started(weft_link *link, bool started)
 static bool is_valid(const weft_operation *operation)
 {
     const weft_link *link = operation->link;
-    bool may_be_short = !link->plan.zero_copy && !link->request.packs;
+    bool may_be_short = !link->plan.zero_copy || link->request.packs;
     return !link->plan.fused && (operation->bytes == link->request.bytes ||
                                  (may_be_short && operation->bytes < link->request.bytes));
 }

@@ -62,6 +62,26 @@ static inline weft_status weft_agree(weft_communicator *communicator, weft_statu
     return weft_agree_on(communicator, status, 0, "");
 }
 
+enum { WEFT_MAX_AGREED_VALUES = 6 };
+
+/* As weft_agree, and then replaces each of the values by the greatest of any rank's. */
+weft_status weft_agree_on_greatest(weft_communicator *communicator, weft_status status,
+                                   uint64_t values[], size_t count);
+
+/* Structs that each start with a rank, as an int. */
+typedef struct weft_records {
+    void *data;
+    size_t count;
+} weft_records;
+
+/* Collective: a sparse all-to-all, for planning. Sends each record to the rank that it names, which
+ * need not expect it. `arrived` then holds those for this rank, each naming its sender: in the
+ * order of the senders, and then as they were given. Free its data even on failure. `status` is
+ * agreed on first, and a failure may be this rank's alone, so the caller's next step must agree
+ * again. */
+weft_status weft_sparse_exchange(weft_communicator *communicator, weft_status status,
+                                 size_t record_bytes, weft_records sent, weft_records *arrived);
+
 /* Collective, for a plan of all ranks: gets ready whatever its links could share. It fails only if
  * a rank does not answer. */
 weft_status weft_communicator_prepare(weft_communicator *communicator, weft_path path,
@@ -125,7 +145,7 @@ weft_status weft_link_get_route(const weft_link *link, weft_route *route);
 /* ---- Running links ---- */
 
 /* One message on one link. Both ends may give fewer bytes than the link's if it has no registered
- * buffer and does not pack. */
+ * buffer. */
 typedef struct weft_operation {
     weft_link *link;
     void *buffer;

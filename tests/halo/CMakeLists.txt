@@ -1,4 +1,5 @@
-target_sources(weft-conformance PRIVATE cases.c errors.c faces.c model.c property.c)
+target_sources(weft-conformance PRIVATE
+  cases.c errors.c faces.c model.c property.c property_lists.c shapes.c)
 
 weft_add_conformance(halo RANKS 4 ENVIRONMENT OMPI_MCA_btl_vader_single_copy_mechanism=none)
 foreach(ranks 1 2 6)
@@ -9,7 +10,8 @@ weft_add_conformance(halo-property VARIANT no-thread RANKS 4
   ENVIRONMENT WEFT_RANKS_PER_NODE=2 WEFT_TEST_THREADS=single)
 
 set(halo ${PROJECT_SOURCE_DIR}/src/halo)
-weft_add_unit_test(halo-planning planning.c ${halo}/geometry.c ${halo}/layout.c ${halo}/schedule.c)
+weft_add_unit_test(halo-planning planning.c
+  ${halo}/geometry.c ${halo}/layout.c ${halo}/pieces.c ${halo}/schedule.c)
 target_link_libraries(unit-halo-planning PRIVATE MPI::MPI_C)
 weft_add_command_test(halo-command test_halo.py LABELS mpi)
 

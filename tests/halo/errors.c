@@ -38,10 +38,10 @@ static void one_bad_description_fails_every_rank(void **state)
     (void)state;
     rig rig = rig_open();
     description odd = plain();
-    odd.options.extent[0] = 1;
-    expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "ghosts 2 wide, but rank 3 has only 1 cells");
+    odd.options.global_extent[0] = 8;
+    expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "either an extent or a global_extent");
     odd.options.extent[0] = 5;
-    expect_refusal(&rig, &odd, WEFT_ERROR_MISMATCH, "rank");
+    expect_refusal(&rig, &odd, WEFT_ERROR_MISMATCH, "5 and 4 cells along axis 0");
     odd.options.low_width[1] = 1;
     expect_refusal(&rig, &odd, WEFT_ERROR_MISMATCH, "widths");
     odd.options.path = WEFT_PATH_STAGED;
@@ -52,8 +52,141 @@ static void one_bad_description_fails_every_rank(void **state)
     expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "grid.axes is 7");
     odd.field.stride_bytes[0] = odd.field.stride_bytes[1] = 8;
     expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "overlap");
-    odd.options.extent[0] = odd.options.extent[1] = (uint64_t)1 << 40;
-    expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "2^48");
+    odd.field.stride_bytes[0] = -((uint64_t)1 << 46);
+    odd.field.stride_bytes[1] = 8;
+    expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "2^48 bytes (on rank 3)");
+    odd.field.staggered[1] = true;
+    expect_refusal(&rig, &odd, WEFT_ERROR_MISMATCH, "fields");
+    odd.field.low_width[0] = 1;
+    expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "set has_widths");
+    odd.options.rank_order = WEFT_ORDER_FORTRAN;
+    expect_refusal(&rig, &odd, WEFT_ERROR_MISMATCH, "grid");
+    odd.options.neighbours = (int[]){1, 1, 2, 4};
+    expect_refusal(&rig, &odd, WEFT_ERROR_INVALID, "neighbours[3] is 4");
+    rig_close(&rig);
+}
+
+static void a_grid_that_cannot_be_is_refused(void **state)
+{
+    (void)state;
+    rig rig = rig_open();
+    weft_halo *halo = NULL;
+    description asked = plain();
+    asked.options.extent[0] = asked.options.extent[1] = (uint64_t)1 << 40;
+    assert_fails(create(&rig, asked, &halo), WEFT_ERROR_INVALID, "2^48");
+    asked.options.extent[1] = 0;
+    assert_fails(create(&rig, asked, &halo), WEFT_ERROR_INVALID, "axis 1 needs either an extent");
+
+    /* Rank 0 does not know that it is rank 3's high neighbour. */
+    int ring[] = {rig.rank ? rig.rank - 1 : MPI_PROC_NULL, (rig.rank + 1) % 4};
+    asked = plain();
+    asked.options.grid.axes = 1;
+    asked.options.neighbours = ring;
+    assert_fails(create(&rig, asked, &halo), WEFT_ERROR_MISMATCH,
+                 "rank 3 has rank 0 as neighbours[1]");
+    weft_halo_faces_options faces = {
+        .size = sizeof faces, .grid.axes = 1, .face_bytes = {8}, .neighbours = ring};
+    assert_fails(weft_halo_create_faces(rig.communicator, &faces, &halo), WEFT_ERROR_MISMATCH,
+                 "rank 3 has rank 0 as neighbours[1]");
+    rig_close(&rig);
+
+    rig = rig_open_with(test_context(1), MPI_COMM_SELF, NULL);
+    asked = plain();
+    asked.options.grid = (weft_grid){2, {1, 1}, {true, true}};
+    asked.options.low_width[0] = asked.options.low_width[1] = (uint64_t)1 << 40;
+    asked.options.corners = true;
+    assert_fails(create(&rig, asked, &halo), WEFT_ERROR_INVALID, "limit of 4096 subdomains");
+    asked.options.corners = false;
+    asked.options.low_width[1] = 0;
+    assert_fails(create(&rig, asked, &halo), WEFT_ERROR_INVALID, "limit of 1024 ranks");
+    rig_close(&rig);
+}
+
+/* On a ring, each rank sends its elements 0 and 1 to the next, into 2 and 3. Rank 3 differs. */
+static void expect_bad_lists(const rig *rig, int peer, size_t count, int64_t index,
+                             weft_status status, const char *text)
+{
+    bool is_odd = rig->rank == 3;
+    description asked = plain();
+    weft_halo_lists_options options = {
+        .size = sizeof options,
+        .peers = (int[]){is_odd ? peer : (rig->rank + 1) % 4, (rig->rank + 3) % 4},
+        .peer_count = 2,
+        .send_indices = (int64_t[]){0, 1},
+        .receive_indices = (int64_t[]){2, is_odd ? index : 3},
+        .send_counts = (size_t[]){is_odd ? count : 2, 0},
+        .receive_counts = (size_t[]){0, 2},
+        .fields = &asked.field,
+        .field_count = 1};
+    assert_fails(weft_halo_create_lists(rig->communicator, &options, &(weft_halo *){0}), status,
+                 text);
+}
+
+static void bad_lists_and_ids_fail_every_rank(void **state)
+{
+    (void)state;
+    const weft_status invalid = WEFT_ERROR_INVALID;
+    rig rig = rig_open();
+    expect_bad_lists(&rig, 0, 1, 3, WEFT_ERROR_MISMATCH,
+                     "rank 3 sends 1 elements, but rank 0 expects 2");
+    expect_bad_lists(&rig, 1, 2, 3, WEFT_ERROR_MISMATCH,
+                     "rank 3 sends 0 elements, but rank 0 expects 2");
+    expect_bad_lists(&rig, 2, 2, 3, invalid, "rank 2 is among the peers twice");
+    expect_bad_lists(&rig, 4, 2, 3, invalid, "peers[0] is 4");
+    expect_bad_lists(&rig, 0, 2, 2, invalid, "index 2 is received into twice");
+    expect_bad_lists(&rig, 0, 2, -1, invalid, "receive_indices[1] is -1");
+
+    description asked = plain();
+    int64_t owned = rig.rank;
+    int64_t ghost = rig.rank == 2 ? -7 : 0;
+    weft_halo_ids_options ids = {sizeof ids, &owned, 1, &ghost, 1, &asked.field, .field_count = 1};
+    weft_halo *halo = NULL;
+    assert_fails(weft_halo_create_ids(rig.communicator, &ids, &halo), invalid,
+                 "rank 2 has id -7 as a ghost, but no rank owns it");
+    ghost = 0;
+    owned = rig.rank % 3;
+    assert_fails(weft_halo_create_ids(rig.communicator, &ids, &halo), invalid,
+                 "id 0 is owned twice: by rank 0 and by rank 3");
+    asked.field.staggered[0] = true;
+    assert_fails(weft_halo_create_ids(rig.communicator, &ids, &halo), invalid, "fields on a grid");
+    rig_close(&rig);
+}
+
+static void bad_call_options_are_refused(void **state)
+{
+    (void)state;
+    enum { FIELDS = 11 };
+    const weft_status invalid = WEFT_ERROR_INVALID;
+    rig rig = rig_open_with(test_context(1), MPI_COMM_SELF, NULL);
+    weft_halo_field fields[FIELDS];
+    double cells[FIELDS][2];
+    void *buffers[FIELDS];
+    for (int i = 0; i < FIELDS; i++) {
+        fields[i] =
+            (weft_halo_field){.size = sizeof *fields, .element_bytes = 8, .staggered = {i == 1}};
+        buffers[i] = cells[i];
+    }
+    weft_halo_options options = {.size = sizeof options,
+                                 .grid.axes = 1,
+                                 .extent = {1},
+                                 .fields = fields,
+                                 .field_count = FIELDS};
+    weft_halo *halo = NULL;
+    assert_ok(weft_halo_create(rig.communicator, &options, &halo));
+    weft_halo_call_options call = {sizeof call, WEFT_HALO_SUM_SHARED, 1, 0};
+    assert_fails(weft_halo_exchange_with(halo, buffers, &call, NULL), invalid,
+                 "no point is shared");
+    call.fields = 3;
+    assert_fails(weft_halo_exchange_with(halo, buffers, &call, NULL), invalid,
+                 "field 1 needs `sum`");
+    call.fields = 1 << FIELDS;
+    assert_fails(weft_halo_begin_with(halo, buffers, &call, NULL), invalid, "has 11 fields");
+    call.operation = WEFT_HALO_FILL;
+    for (call.fields = 1; call.fields < WEFT_HALO_MAX_CALL_OPTIONS; call.fields++)
+        assert_ok(weft_halo_exchange_with(halo, buffers, &call, NULL));
+    assert_fails(weft_halo_exchange_with(halo, buffers, &call, NULL), invalid, "the limit");
+    assert_ok(weft_halo_exchange_with(halo, buffers, NULL, NULL));
+    weft_halo_destroy(halo);
     rig_close(&rig);
 }
 
@@ -196,6 +329,9 @@ static void a_blocking_exchange_keeps_mpi_moving(void **state)
 }
 
 CONFORMANCE_GROUP("halo", GROUP_MPI, cmocka_unit_test(one_bad_description_fails_every_rank),
+                  cmocka_unit_test(a_grid_that_cannot_be_is_refused),
+                  cmocka_unit_test(bad_lists_and_ids_fail_every_rank),
+                  cmocka_unit_test(bad_call_options_are_refused),
                   cmocka_unit_test(bad_calls_are_refused),
                   cmocka_unit_test(destroying_waits_for_queued_work),
                   cmocka_unit_test(a_plan_outlives_its_destroy_while_it_is_queued),

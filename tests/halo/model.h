@@ -1,5 +1,6 @@
-/* The oracle: what a rank's field must hold, by a plain gather from the global array. Elements are
- * small whole numbers that depend on the global coordinate, so that sums are exact in any type. */
+/* What the two property tests share: random fields, random calls, and their check. Every element
+ * starts as a small whole number that depends on its rank and place, so sums are exact in any type.
+ * An oracle says which of those each element must hold after a call. */
 #ifndef WEFT_TESTS_HALO_MODEL_H
 #define WEFT_TESTS_HALO_MODEL_H
 
@@ -7,27 +8,55 @@
 
 #include <weft/halo.h>
 
-enum { MAX_AXES = WEFT_HALO_MAX_AXES };
+enum { MAX_AXES = WEFT_HALO_MAX_AXES, MAX_FIELDS = 3, MAX_RANKS = 8 };
 
-typedef struct model {
-    const weft_halo_options *options; /* with a complete grid and global extents */
-    weft_halo_field field;            /* with its strides */
-    int rank;
-    uint64_t start[MAX_AXES], extent[MAX_AXES], length[MAX_AXES];
+/* This rank's array of one field. */
+typedef struct array {
+    int axes;
+    int64_t length[MAX_AXES], stride[MAX_AXES];
+    uint64_t first, bytes; /* its first element's offset in the bytes that it spans */
+    uint64_t offset;       /* of those, in the example's space */
+} array;
+
+/* The sum that an element must hold. */
+typedef struct total {
+    uint64_t seed, value;
+} total;
+
+/* Adds the starting value of some rank's element. */
+void total_add(total *sum, int rank, int axes, const int64_t index[]);
+
+typedef struct example {
+    const rig *rig;
+    uint64_t seed, state;
+    weft_memory_kind memory;
+    weft_path path;
+    size_t field_count;
+    weft_halo_field fields[MAX_FIELDS];
+    array arrays[MAX_FIELDS];
     uint64_t bytes;
-} model;
+    bool has_depth;
+    /* Adds up what the element must hold after `call`. False if that leaves it as it was. */
+    bool (*oracle)(const struct example *test, const weft_halo_call_options *call, size_t field,
+                   const int64_t index[], total *sum);
+    weft_halo *halo;
+} example;
 
-/* `padding` bytes are added to each stride; with none, the field asks for a dense array. */
-model model_make(const weft_halo_options *options, int rank, uint64_t element_bytes, weft_sum sum,
-                 uint64_t padding);
+/* The same on every rank. */
+uint64_t example_draw(example *test, uint64_t count);
 
-typedef enum model_state {
-    MODEL_FRESH,     /* the cells are set, and everything else is junk */
-    MODEL_EXCHANGED, /* and the ghosts mirror them */
-    MODEL_REVERSED   /* and each cell has been added to itself once for every ghost of it */
-} model_state;
+/* Draws the memory, the path, and the fields' elements. */
+example example_begin(const rig *rig, uint64_t seed);
 
-/* The caller frees it. */
-char *model_image(const model *model, uint64_t seed, model_state state);
+/* Draws the strides of an array whose axes and lengths are set. */
+void example_lay_out(example *test, size_t field, weft_order order);
+
+/* Makes some calls on the plan, checks every byte after each, and destroys it. */
+void example_run(example *test);
+
+/* Calls `run` with one in `share` of the cases. WEFT_TEST_SEED and WEFT_TEST_CASES widen the
+ * search.
+ */
+void for_each_example(uint64_t share, void (*run)(const rig *rig, uint64_t seed));
 
 #endif

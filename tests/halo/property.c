@@ -1,182 +1,314 @@
-/* Random halos against the model. WEFT_TEST_SEED and WEFT_TEST_CASES widen the search. */
+/* Random halos on a grid, against a gather from the global array. */
 #include "halo/model.h"
 
-enum { MAX_FIELDS = 3, ROUNDS = 3 };
+#include <limits.h>
 
-typedef struct example {
-    const rig *rig;
-    uint64_t seed;
+typedef struct grid_example {
+    example base;
     weft_halo_options options;
-    weft_halo_field fields[MAX_FIELDS];
-    model models[MAX_FIELDS];
-    char *space[2]; /* two sets of arrays, to swap between */
-    uint64_t offsets[MAX_FIELDS];
-    bool reverses;
-    weft_halo *halo;
-} example;
+    weft_grid grid;
+    int64_t bounds[MAX_AXES][MAX_RANKS + 1]; /* where each rank's cells start, and the last's end */
+    int ranks[MAX_RANKS];                    /* at each place, with the last axis fastest */
+    int coordinate[MAX_AXES];
+    int neighbours[2 * MAX_AXES];
+} grid_example;
 
-static uint64_t draw(uint64_t *state, uint64_t count)
+/* A rank's part of a field along one axis, in global points. The ends are included. */
+typedef struct line {
+    int64_t first_stored, first, last, last_stored;
+    int64_t cells;
+} line;
+
+static int64_t total_cells(const grid_example *test, int axis)
 {
-    return test_random(state) % count;
+    return test->bounds[axis][test->grid.ranks[axis]];
 }
 
-static void draw_grid(uint64_t *state, int rank_count, weft_halo_options *options)
+static line line_of(const grid_example *test, size_t index, int axis, int coordinate)
 {
-    static const uint64_t longest[] = {0, 9000, 150, 30, 7, 3, 2};
-    int axes = options->grid.axes = 1 + (int)draw(state, MAX_AXES);
-    for (int axis = 0; axis < axes; axis++)
-        options->grid.ranks[axis] = 1;
-    for (int factor = 2; rank_count > 1; factor += rank_count % factor != 0)
-        if (rank_count % factor == 0) {
-            options->grid.ranks[draw(state, (uint64_t)axes)] *= factor;
-            rank_count /= factor;
+    const weft_halo_field *field = &test->base.fields[index];
+    const uint64_t *low = field->has_widths ? field->low_width : test->options.low_width;
+    const uint64_t *high = field->has_widths ? field->high_width : test->options.high_width;
+    const int64_t *bounds = &test->bounds[axis][coordinate];
+    int64_t last = bounds[1] - !field->staggered[axis];
+    line made = {bounds[0] - (int64_t)low[axis], bounds[0], last, last + (int64_t)high[axis],
+                 bounds[1] - bounds[0]};
+    int64_t wall = total_cells(test, axis) - !field->staggered[axis];
+    if (field->ends_at_walls && !test->grid.periodic[axis]) {
+        made.first_stored = made.first_stored < 0 ? 0 : made.first_stored;
+        made.last_stored = made.last_stored > wall ? wall : made.last_stored;
+    }
+    return made;
+}
+
+/* One rank's element for a global point, along one axis. */
+typedef struct copy {
+    int coordinate;
+    int64_t index;
+    bool is_ghost, is_owner, has_cells;
+} copy;
+
+enum { MAX_COPIES = 128 };
+
+/* Lists those that an exchange of that depth touches. Past a wall there are none. */
+static int list_copies(const grid_example *test, size_t field, int axis, int64_t point,
+                       int64_t depth, copy copies[MAX_COPIES])
+{
+    int64_t cells = total_cells(test, axis);
+    bool is_periodic = test->grid.periodic[axis];
+    bool is_staggered = test->base.fields[field].staggered[axis];
+    if (!is_periodic && (point < 0 || point > cells - !is_staggered))
+        return 0;
+    int count = 0;
+    for (int coordinate = 0; coordinate < test->grid.ranks[axis]; coordinate++) {
+        line its = line_of(test, field, axis, coordinate);
+        int64_t at = point;
+        if (is_periodic)
+            at = its.first_stored + ((point - its.first_stored) % cells + cells) % cells;
+        for (; at >= its.first_stored && at <= its.last_stored;
+             at += is_periodic ? cells : INT_MAX) {
+            bool is_ghost = at < its.first || at > its.last;
+            bool is_owner = !is_ghost && its.cells &&
+                            (at < its.first + its.cells || (!is_periodic && at == cells));
+            if (!depth || (at >= its.first - depth && at <= its.last + depth))
+                copies[count++] =
+                    (copy){coordinate, at - its.first_stored, is_ghost, is_owner, its.cells > 0};
         }
-    for (int axis = 0; axis < axes; axis++) {
-        uint64_t ranks = (uint64_t)options->grid.ranks[axis];
-        uint64_t share = 1 + draw(state, longest[axes]);
-        uint64_t widest = axes > 4 ? 1 : share < 3 ? share : 3;
-        options->grid.periodic[axis] = draw(state, 3) > 0;
-        options->global_extent[axis] = share * ranks + draw(state, ranks);
-        options->low_width[axis] = draw(state, 4) ? 1 + draw(state, widest) : 0;
-        options->high_width[axis] = draw(state, 4) ? 1 + draw(state, widest) : 0;
+    }
+    return count;
+}
+
+static int rank_at(const grid_example *test, const int coordinate[])
+{
+    int place = 0;
+    for (int axis = 0; axis < test->grid.axes; axis++)
+        place = place * test->grid.ranks[axis] + coordinate[axis];
+    return test->ranks[place];
+}
+
+/* Adds every combination of one copy along each axis, unless it is a corner that is not wanted. */
+static void add_copies(const grid_example *test, copy copies[][MAX_COPIES], const int counts[],
+                       total *sum)
+{
+    int combinations = 1;
+    for (int axis = 0; axis < test->grid.axes; axis++)
+        combinations *= counts[axis];
+    for (int combination = 0; combination < combinations; combination++) {
+        int coordinate[MAX_AXES];
+        int64_t index[MAX_AXES];
+        int ghost_axes = 0;
+        for (int axis = 0, rest = combination; axis < test->grid.axes; rest /= counts[axis++]) {
+            const copy *taken = &copies[axis][rest % counts[axis]];
+            coordinate[axis] = taken->coordinate;
+            index[axis] = taken->index;
+            ghost_axes += taken->is_ghost;
+        }
+        if (ghost_axes <= 1 || test->options.corners)
+            total_add(sum, rank_at(test, coordinate), test->grid.axes, index);
     }
 }
 
-/* Returns the bytes that all the arrays take. Each starts at the least alignment that it may. */
-static uint64_t draw_fields(uint64_t *state, example *test)
+static bool gather(const example *base, const weft_halo_call_options *call, size_t field,
+                   const int64_t index[], total *sum)
 {
-    static const uint64_t sizes[] = {1, 2, 3, 4, 8, 8, 12, 16, 24};
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < test->options.field_count; i++) {
-        weft_sum sum = test->reverses ? (weft_sum)(1 + draw(state, 4)) : WEFT_SUM_NONE;
-        uint64_t unit = !sum ? 1 : sum == WEFT_SUM_F32 || sum == WEFT_SUM_I32 ? 4 : 8;
-        uint64_t element_bytes = sum ? unit * (1 + draw(state, 3)) : sizes[draw(state, 9)];
-        /* Padding is each rank's own affair. */
-        uint64_t padding = draw(state, 2) * unit * (uint64_t)(1 + test->rig->rank % 2);
-        test->models[i] = model_make(&test->options, test->rig->rank, element_bytes, sum, padding);
-        test->fields[i] = test->models[i].field;
-        if (!padding)
-            memset(test->fields[i].stride_bytes, 0, sizeof test->fields[i].stride_bytes);
-        test->offsets[i] = (bytes + 15) / 16 * 16 + draw(state, 2) * unit;
-        bytes = test->offsets[i] + test->models[i].bytes;
+    const grid_example *test = (const grid_example *)base;
+    copy copies[MAX_AXES][MAX_COPIES];
+    int counts[MAX_AXES] = {0};
+    int ghost_axes = 0;
+    for (int axis = 0; axis < test->grid.axes; axis++) {
+        int64_t point =
+            line_of(test, field, axis, test->coordinate[axis]).first_stored + index[axis];
+        int listed = list_copies(test, field, axis, point, (int64_t)call->depth, copies[axis]);
+        bool is_touched = false;
+        for (int i = 0; i < listed; i++) {
+            copy next = copies[axis][i];
+            if (next.coordinate == test->coordinate[axis] && next.index == index[axis]) {
+                is_touched = call->operation != WEFT_HALO_REVERSE || next.is_owner;
+                ghost_axes += next.is_ghost;
+            }
+            if (next.is_owner || call->operation == WEFT_HALO_REVERSE ||
+                (call->operation == WEFT_HALO_SUM_SHARED && !next.is_ghost && next.has_cells))
+                copies[axis][counts[axis]++] = next;
+        }
+        if (!is_touched || (ghost_axes > 1 && !test->options.corners))
+            return false;
     }
-    return bytes;
+    add_copies(test, copies, counts, sum);
+    return true;
 }
 
-static void draw_example(uint64_t *state, example *test)
+static void draw_widths(grid_example *test, uint64_t low[], uint64_t high[])
 {
+    uint64_t widest = test->grid.axes > 3 ? 1 : 3;
+    for (int axis = 0; axis < test->grid.axes; axis++) {
+        low[axis] = example_draw(&test->base, 4) ? 1 + example_draw(&test->base, widest) : 0;
+        high[axis] = example_draw(&test->base, 4) ? 1 + example_draw(&test->base, widest) : 0;
+    }
+}
+
+/* In up to three dimensions, shares may be thinner than the ghosts, or empty. */
+static void draw_split(grid_example *test, int axis, bool is_even)
+{
+    static const uint64_t longest[] = {0, 9000, 100, 20, 6, 3, 2};
+    int64_t ranks = test->grid.ranks[axis];
+    bool is_thin = test->grid.axes <= 3 && example_draw(&test->base, 3) == 0;
+    uint64_t most = is_thin ? 3 : longest[test->grid.axes];
+    int64_t cells =
+        (is_thin ? 1 : ranks) + (int64_t)example_draw(&test->base, most * (uint64_t)ranks);
+    int64_t *bounds = test->bounds[axis];
+    for (int64_t at = 0; at < ranks; at++) {
+        int64_t share = is_even ? cells / ranks + (at < cells % ranks)
+                                : !is_thin + (int64_t)example_draw(&test->base, most);
+        bounds[at + 1] = bounds[at] + share;
+    }
+    bounds[ranks] += bounds[ranks] == 0;
+}
+
+static void draw_ranks(grid_example *test, bool is_named)
+{
+    int count = test->base.rig->count;
+    const weft_grid *grid = &test->grid;
+    test->options.rank_order = is_named ? WEFT_ORDER_C : (weft_order)example_draw(&test->base, 2);
+    for (int place = 0; place < count; place++) {
+        int transposed = 0;
+        for (int axis = grid->axes - 1, rest = place; axis >= 0; rest /= grid->ranks[axis--])
+            transposed = transposed * grid->ranks[axis] + rest % grid->ranks[axis];
+        int other = is_named ? (int)example_draw(&test->base, (uint64_t)place + 1) : place;
+        test->ranks[place] = test->ranks[other];
+        test->ranks[other] = test->options.rank_order == WEFT_ORDER_FORTRAN ? transposed : place;
+    }
+    int place = 0;
+    while (test->ranks[place] != test->base.rig->rank)
+        place++;
+    for (int axis = grid->axes - 1; axis >= 0; place /= grid->ranks[axis--])
+        test->coordinate[axis] = place % grid->ranks[axis];
+    for (int side = 0; side < 2 * grid->axes; side++) {
+        int beside[MAX_AXES];
+        memcpy(beside, test->coordinate, sizeof beside);
+        int unwrapped = beside[side / 2] + (side % 2 ? 1 : -1);
+        beside[side / 2] = (unwrapped + grid->ranks[side / 2]) % grid->ranks[side / 2];
+        bool is_wall = beside[side / 2] != unwrapped && !grid->periodic[side / 2];
+        test->neighbours[side] = is_wall ? MPI_PROC_NULL : rank_at(test, beside);
+    }
+}
+
+static void draw_grid(grid_example *test)
+{
+    static const int dimensions[] = {1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6};
+    weft_grid *grid = &test->grid;
     weft_halo_options *options = &test->options;
-    *options = (weft_halo_options)WEFT_INIT(weft_halo_options);
-    draw_grid(state, test->rig->count, options);
-    options->order = (weft_order)draw(state, 2);
-    options->corners = draw(state, 3) > 0;
-    options->memory = draw(state, 3) ? WEFT_MEMORY_DEVICE : WEFT_MEMORY_HOST;
-    options->path = (weft_path)draw(state, WEFT_PATH_STAGED + 1);
-    if (options->path == WEFT_PATH_STAGED && rig_tests_nccl())
-        options->path = WEFT_PATH_NCCL;
-    if (!rig_has_path(test->rig, options->path, options->memory, options->memory))
-        options->path = WEFT_PATH_AUTO;
-    options->fields = test->fields;
-    options->field_count = 1 + draw(state, MAX_FIELDS);
-    test->reverses = draw(state, 2);
-    uint64_t bytes = draw_fields(state, test);
-    for (int i = 0; i < 2; i++)
-        test->space[i] = rig_allocate(test->rig, options->memory, bytes).data;
-}
-
-static void load(const example *test, void *const buffers[], uint64_t seed)
-{
-    for (size_t i = 0; i < test->options.field_count; i++) {
-        char *image = model_image(&test->models[i], seed + i, MODEL_FRESH);
-        test_copy(buffers[i], image, test->models[i].bytes, test->rig->stream);
-        free(image);
+    grid->axes = dimensions[example_draw(&test->base, sizeof dimensions / sizeof *dimensions)];
+    for (int axis = 0; axis < grid->axes; axis++) {
+        grid->ranks[axis] = 1;
+        grid->periodic[axis] = example_draw(&test->base, 2);
     }
-}
-
-static void expect(const example *test, void *const buffers[], uint64_t seed, model_state state)
-{
-    rig_settle(test->rig);
-    for (size_t i = 0; i < test->options.field_count; i++) {
-        uint64_t bytes = test->models[i].bytes;
-        char *expected = model_image(&test->models[i], seed + i, state);
-        char *found = model_image(&test->models[i], 0, MODEL_FRESH);
-        test_copy(found, buffers[i], bytes, test->rig->stream);
-        bool same = !memcmp(found, expected, bytes);
-        free(expected);
-        free(found);
-        if (!same)
-            fail_msg("WEFT_TEST_SEED=%llu: field %zu differs on rank %d",
-                     (unsigned long long)test->seed, i, test->rig->rank);
+    for (int factor = 2, left = test->base.rig->count; left > 1; factor += left % factor != 0)
+        if (left % factor == 0) {
+            grid->ranks[example_draw(&test->base, (uint64_t)grid->axes)] *= factor;
+            left /= factor;
+        }
+    bool is_named = example_draw(&test->base, 3) == 0;
+    draw_ranks(test, is_named);
+    options->grid = is_named ? (weft_grid){.axes = grid->axes} : *grid;
+    options->neighbours = is_named ? test->neighbours : NULL;
+    for (int axis = 0; axis < grid->axes; axis++) {
+        bool is_even = !is_named && example_draw(&test->base, 2);
+        draw_split(test, axis, is_even);
+        const int64_t *own = &test->bounds[axis][test->coordinate[axis]];
+        options->global_extent[axis] = is_even ? (uint64_t)total_cells(test, axis) : 0;
+        options->extent[axis] = is_even ? 0 : (uint64_t)(own[1] - own[0]);
     }
+    draw_widths(test, options->low_width, options->high_width);
 }
 
-static void run_round(const example *test, uint64_t *state, int round)
+static void draw_field(grid_example *test, size_t index)
 {
-    void *buffers[MAX_FIELDS];
-    for (size_t i = 0; i < test->options.field_count; i++)
-        buffers[i] = test->space[round % 2] + test->offsets[i];
-    uint64_t seed = test_random(state);
-    weft_stream *stream = draw(state, 3) ? test->rig->stream : NULL;
-    bool in_halves = draw(state, 2);
-    load(test, buffers, seed);
-    assert_ok((in_halves ? weft_halo_begin : weft_halo_exchange)(test->halo, buffers, stream));
-    if (in_halves)
-        assert_ok(weft_halo_end(test->halo, stream));
-    expect(test, buffers, seed, MODEL_EXCHANGED);
-    if (!test->reverses)
-        return;
-    assert_ok(
-        (in_halves ? weft_halo_begin_reverse : weft_halo_reverse)(test->halo, buffers, stream));
-    if (in_halves)
-        assert_ok(weft_halo_end(test->halo, stream));
-    expect(test, buffers, seed, MODEL_REVERSED);
+    weft_halo_field *field = &test->base.fields[index];
+    array *own = &test->base.arrays[index];
+    own->axes = test->grid.axes;
+    field->ends_at_walls = example_draw(&test->base, 3) == 0;
+    field->has_widths = example_draw(&test->base, 2);
+    if (field->has_widths)
+        draw_widths(test, field->low_width, field->high_width);
+    for (int axis = 0; axis < own->axes; axis++) {
+        field->staggered[axis] = example_draw(&test->base, own->axes > 3 ? 5 : 2) == 0;
+        line along = line_of(test, index, axis, test->coordinate[axis]);
+        own->length[axis] = along.last_stored - along.first_stored + 1;
+    }
+    example_lay_out(&test->base, index, test->options.order);
 }
 
-static void expect_info(const example *test)
+static uint64_t count_points(const weft_halo_box *box, int axes)
+{
+    uint64_t points = 1;
+    for (int axis = 0; axis < axes; axis++)
+        points *= box->extent[axis];
+    return points;
+}
+
+static void expect_info(const grid_example *test, size_t field)
+{
+    int axes = test->grid.axes;
+    weft_halo_info info = WEFT_INIT(weft_halo_info);
+    assert_ok(weft_halo_get_field_info(test->base.halo, field, &info));
+    assert_memory_equal(info.neighbours, test->neighbours, 2 * (size_t)axes * sizeof(int));
+    for (int axis = 0; axis < axes; axis++) {
+        line along = line_of(test, field, axis, test->coordinate[axis]);
+        assert_int_equal(info.global_start[axis],
+                         test->options.global_extent[axis] ? along.first : 0);
+        assert_int_equal(info.array_extent[axis], test->base.arrays[field].length[axis]);
+        assert_int_equal(info.owned.start[axis], along.first - along.first_stored);
+        assert_int_equal(info.owned.extent[axis], along.last - along.first + 1);
+    }
+    uint64_t points = count_points(&info.interior, axes);
+    for (size_t i = 0; i < info.boundary_count; i++)
+        points += count_points(&info.boundary[i], axes);
+    assert_int_equal(points, count_points(&info.owned, axes));
+}
+
+/* The bound on buffers, summed over the ranks: one at an edge may send more than it receives. */
+static void expect_buffers(const example *test)
 {
     weft_halo_info info = WEFT_INIT(weft_halo_info);
     assert_ok(weft_halo_get_info(test->halo, &info));
-    for (int axis = 0; axis < info.grid.axes; axis++) {
-        assert_int_equal(info.global_start[axis], test->models[0].start[axis]);
-        assert_int_equal(info.owned.extent[axis], test->models[0].extent[axis]);
+    bool reverses = false;
+    for (size_t i = 0; i < test->field_count; i++) {
+        reverses |= test->fields[i].sum != WEFT_SUM_NONE;
+        if (test->fields[i].sum && memchr(test->fields[i].staggered, true, MAX_AXES))
+            return; /* the sums of shared points have longer messages than `ghost_bytes` counts */
     }
-    /* The bound on buffers, summed over the ranks: one at an edge may send more than it receives.
-     */
     uint64_t allowed = 4 * info.ghost_bytes + 16384 * info.route_count;
-    int64_t excess = (int64_t)info.buffer_bytes - (int64_t)(allowed << test->reverses);
+    int64_t excess = (int64_t)info.buffer_bytes - (int64_t)(allowed << reverses);
     MPI_Allreduce(MPI_IN_PLACE, &excess, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
     assert_true(excess <= 0);
 }
 
 static void run_example(const rig *rig, uint64_t seed)
 {
-    example test = {.rig = rig, .seed = seed};
-    uint64_t state = seed;
-    draw_example(&state, &test);
-    assert_ok(weft_halo_create(rig->communicator, &test.options, &test.halo));
-    expect_info(&test);
-    for (int round = 0; round < ROUNDS; round++)
-        run_round(&test, &state, round);
-    weft_halo_destroy(test.halo);
-    for (int i = 0; i < 2; i++)
-        assert_ok(weft_memory_free(rig->context, test.space[i]));
-}
-
-static uint64_t number_from(const char *variable, uint64_t otherwise)
-{
-    const char *text = getenv(variable);
-    return text ? strtoull(text, NULL, 10) : otherwise;
+    grid_example test = {.base = example_begin(rig, seed)};
+    test.base.oracle = gather;
+    test.base.has_depth = true;
+    test.options = (weft_halo_options){.size = sizeof test.options,
+                                       .fields = test.base.fields,
+                                       .field_count = test.base.field_count,
+                                       .memory = test.base.memory,
+                                       .path = test.base.path};
+    test.options.order = (weft_order)example_draw(&test.base, 2);
+    test.options.corners = example_draw(&test.base, 3);
+    draw_grid(&test);
+    for (size_t i = 0; i < test.base.field_count; i++)
+        draw_field(&test, i);
+    assert_ok(weft_halo_create(rig->communicator, &test.options, &test.base.halo));
+    for (size_t i = 0; i < test.base.field_count; i++)
+        expect_info(&test, i);
+    expect_buffers(&test.base);
+    example_run(&test.base);
 }
 
 static void agrees_with_a_gather_from_the_global_array(void **state)
 {
     (void)state;
-    rig rigs[] = {rig_open_memops(false), rig_open_memops(true)};
-    uint64_t first = number_from("WEFT_TEST_SEED", 1000 * (uint64_t)rigs[0].count);
-    for (uint64_t seed = first; seed < first + number_from("WEFT_TEST_CASES", 60); seed++)
-        run_example(&rigs[seed % 3 == 2], seed);
-    rig_close(&rigs[0]);
-    rig_close(&rigs[1]);
+    for_each_example(1, run_example);
 }
 
 CONFORMANCE_GROUP("halo-property", GROUP_MPI,
