@@ -2,14 +2,7 @@
 add_library(heat-problem STATIC problem.c)
 target_include_directories(heat-problem PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(heat-problem PUBLIC weft::weft-mpi m ${CMAKE_DL_LIBS})
-
-# The modules lie beside the library, where a program's run path finds them.
-weft_add_gpu_plugins(heat update.cu)
-foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
-  set_target_properties(heat-${flavour} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  target_link_libraries(heat-${flavour} PRIVATE weft::weft-mpi)
-  add_dependencies(heat-problem heat-${flavour})
-endforeach()
+weft_add_example_kernels(heat heat-problem update.cu)
 
 add_executable(example-heat heat.c)
 target_link_libraries(example-heat PRIVATE heat-problem)

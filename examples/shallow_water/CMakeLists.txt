@@ -1,0 +1,5 @@
+add_executable(example-shallow-water shallow_water.c)
+target_link_libraries(example-shallow-water PRIVATE weft::weft-mpi ${CMAKE_DL_LIBS})
+weft_add_example_kernels(shallow-water example-shallow-water step.cu)
+weft_add_command_test(example.shallow-water ${PROJECT_SOURCE_DIR}/tests/halo/test_shallow_water.py
+  LABELS mpi ENVIRONMENT WEFT_TEST_SHALLOW_WATER=$<TARGET_FILE:example-shallow-water>)
