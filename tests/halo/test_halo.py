@@ -61,12 +61,37 @@ class Field(unittest.TestCase):
             # On device memory both need a GPU-aware MPI.
             self.assertIn(statuses, (["ok"] * 4, ["ok", "ok", "skipped", "skipped"]))
 
+    def test_thin_shares_wrap_again_and_may_be_empty(self):
+        array = np.arange(3.0)
+        np.save(self.folder / "field.npy", array)
+        files = ("--input", self.folder / "field.npy", "--dump", self.folder / "out")
+        methods = ("--method", "mpi-tuned,auto,limit", "--memory", "host")
+        rows = weft.results("halo", *files, "--width", 4, *methods, *QUICK, ranks=4)
+        self.assertEqual([row["status"] for row in rows], ["skipped", "ok", "ok"])
+        for rank in range(4):
+            found = np.load(self.folder / "out" / f"rank-{rank}.npy")
+            np.testing.assert_array_equal(found, np.pad(array, 4, mode="wrap")[rank : rank + 9])
+
+    def test_balancing_heeds_the_extents(self):
+        options = ("--grid", "1x64", "--width", "0,1", "--method", "auto", *QUICK)
+        rows = weft.results("halo", *options, ranks=2)
+        self.assertEqual({(row["params"]["mpi"], row["status"]) for row in rows}, {("1x2", "ok")})
+
+    def test_indexed_form_is_verified_by_every_method(self):
+        shape = ("--grid", "9x8x5", "--width", "2,1,1", "--periodic", "1,0,1", "--corners")
+        methods = ("--method", "mpi,mpi-tuned,naive-staged,auto,limit")
+        rows = weft.results("halo", *shape, "--indexed", *methods, *QUICK, ranks=4)
+        self.assertTrue(all(row["params"]["indexed"] for row in rows))
+        skipped = {(row["params"]["memory"], row["method"]) for row in rows if row["status"] != "ok"}
+        allowed = {("host", "naive-staged"), ("device", "mpi"), ("device", "mpi-tuned")}
+        self.assertLessEqual(skipped, allowed)
+
     def test_bad_usage(self):
         for cause, options in [
             ("needs 3 ranks, but 2", ("--mpi", "1.1.1.3")),
             ("4 axes", ("--mpi", "2x1")),
-            ("only 2 cells", ("--grid", 5, "--width", 3)),
-            ("1 cells for 2 ranks", ("--grid", 1)),
+            ("no fewer than --width", ("--grid", 5, "--width", 3, "--indexed")),
+            ("--indexed needs --grid", ("--indexed",)),
             ("1.5", ("--grid", "8x8", "--width", "1.5")),
             ("need --grid", ("--corners",)),
             ("missing.npy", ("--input", self.folder / "missing.npy")),

@@ -1,16 +1,19 @@
 /* The baselines for a field: pack, MPI_Irecv and MPI_Isend, unpack. `mpi` and `naive-staged` have a
  * launch and a message for each box. `mpi-tuned` packs all boxes in one launch, and has one message
- * for each distinct neighbouring rank. `nccl` does the same with one NCCL group. */
+ * for each distinct neighbouring rank. `nccl` does the same with one NCCL group. With --indexed,
+ * all have those messages, and receive them in place. */
 #include "halo/field.h"
 #include "kernels/kernels.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* One side, edge or corner. Direction n is opposite to direction 3^axes - 1 - n. */
 typedef struct neighbour {
     int rank;
     int direction, opposite;
+    int step[AXES];
     box_copy border, ghost;
 } neighbour;
 
@@ -31,17 +34,19 @@ static box_copy box_at(const field *field, const int step[], bool ghost)
     uint64_t stride = element_bytes / copy.word_bytes;
     for (int axis = copy.axes - 1; axis >= 0; axis--) {
         uint64_t width = field->width[axis];
-        uint64_t start = width;
+        uint64_t padding = field->ids ? 0 : width;
+        uint64_t start = padding;
         if (step[axis] > 0)
-            start = field->extent[axis] + (ghost ? width : 0);
+            start = padding + field->extent[axis] - (ghost ? 0 : width);
         else if (step[axis] < 0 && ghost)
             start = 0;
         bool is_row = axis == copy.axes - 1;
-        copy.box += start * stride * copy.word_bytes;
+        if (copy.box)
+            copy.box += start * stride * copy.word_bytes;
         copy.extent[axis] = (step[axis] ? width : field->extent[axis]) * (is_row ? stride : 1);
         copy.stride[axis] = is_row ? 1 : stride;
         copy.words *= copy.extent[axis];
-        stride *= field->length[axis];
+        stride *= field->extent[axis] + 2 * padding;
     }
     return copy;
 }
@@ -58,9 +63,13 @@ static int list_neighbours(const field *field, neighbour neighbours[MAX_NEIGHBOU
         int sides = 0;
         for (int axis = 0, rest = direction; axis < field->ranks.grid.axes; axis++, rest /= 3)
             sides += (step[axis] = rest % 3 - 1) != 0;
-        neighbour next = {rank_grid_neighbour(&field->ranks, step), direction,
-                          directions - 1 - direction, box_at(field, step, false),
+        neighbour next = {rank_grid_neighbour(&field->ranks, step),
+                          direction,
+                          directions - 1 - direction,
+                          {0},
+                          box_at(field, step, false),
                           box_at(field, step, true)};
+        memcpy(next.step, step, sizeof step);
         if (next.rank != MPI_PROC_NULL && next.ghost.words && sides &&
             (sides == 1 || field->corners))
             neighbours[count++] = next;
@@ -73,6 +82,23 @@ static int compare_rank_then_direction(const void *left, const void *right)
     const neighbour *a = left;
     const neighbour *b = right;
     return a->rank != b->rank ? a->rank - b->rank : a->direction - b->direction;
+}
+
+weft_status packing_list_arrivals(const field *field, int steps[][AXES], int *count)
+{
+    neighbour *neighbours = calloc(MAX_NEIGHBOURS, sizeof *neighbours);
+    if (!neighbours)
+        return FAIL_MEMORY();
+    *count = list_neighbours(field, neighbours);
+    qsort(neighbours, (size_t)*count, sizeof *neighbours, compare_rank_then_direction);
+    for (int first = 0, end = 0; first < *count; first = end) {
+        while (end < *count && neighbours[end].rank == neighbours[first].rank)
+            end++;
+        for (int i = first; i < end; i++)
+            memcpy(steps[i], neighbours[first + end - 1 - i].step, sizeof *steps);
+    }
+    free(neighbours);
+    return WEFT_SUCCESS;
 }
 
 /* Makes the messages, and gives each box its place in one. With `merges`, consecutive boxes for one
@@ -116,14 +142,18 @@ static weft_status plan_exchange(packing *hand, const exchanger *method, neighbo
     if (bytes > INT_MAX)
         return FAIL(WEFT_ERROR_UNSUPPORTED, "the ghosts are more bytes than MPI counts");
     TRY(traffic_allocate(traffic, bytes, &hand->packed));
-    TRY(traffic_allocate(traffic, bytes, &hand->arrived));
+    if (hand->receives_in_place)
+        hand->arrived = region_part(hand->field->cells, hand->field->bytes - bytes, bytes);
+    else
+        TRY(traffic_allocate(traffic, bytes, &hand->arrived));
     if (method->method == TRAFFIC_NAIVE_STAGED) {
         TRY(traffic_allocate_staging(traffic, bytes, &hand->staged_packed));
         TRY(traffic_allocate_staging(traffic, bytes, &hand->staged_arrived));
     }
-    if (method->tuned)
+    bool merges = method->tuned || hand->receives_in_place;
+    if (merges)
         qsort(neighbours, (size_t)hand->box_count, sizeof *neighbours, compare_rank_then_direction);
-    lay_out_messages(hand, neighbours, method->tuned);
+    lay_out_messages(hand, neighbours, merges);
     if (!method->tuned || !hand->box_count)
         return WEFT_SUCCESS;
     region boxes = {hand->boxes, 2 * (uint64_t)hand->box_count * sizeof(box_copy), WEFT_MEMORY_HOST,
@@ -140,6 +170,7 @@ weft_status packing_open(packing *hand, const field *field, const exchanger *met
     *hand = (packing){.field = field,
                       .kernels = kernels,
                       .uses_nccl = method->method == TRAFFIC_NCCL,
+                      .receives_in_place = field->ids && method->method != TRAFFIC_LIMIT,
                       .boxes = calloc(MAX_NEIGHBOURS, 2 * sizeof(box_copy)),
                       .messages = calloc(MAX_NEIGHBOURS, sizeof(message_pair))};
     neighbour *neighbours = calloc(MAX_NEIGHBOURS, sizeof *neighbours);
@@ -154,6 +185,8 @@ static weft_status copy_boxes(const packing *hand, bool ghosts)
 {
     weft_stream *stream = hand->field->cells.stream;
     int first = ghosts ? hand->box_count : 0;
+    if (ghosts && hand->receives_in_place)
+        return WEFT_SUCCESS;
     if (hand->box_table.data) {
         uint32_t word_bytes = hand->boxes->word_bytes;
         box_list list = {.boxes = (const box_copy *)hand->box_table.data + first,
@@ -224,6 +257,8 @@ void packing_close(packing *hand)
 {
     if (!hand->field)
         return;
+    if (hand->receives_in_place)
+        hand->arrived = (region){0};
     region *regions[] = {&hand->packed, &hand->arrived, &hand->staged_packed, &hand->staged_arrived,
                          &hand->box_table};
     for (size_t i = 0; i < sizeof regions / sizeof *regions; i++)

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -24,6 +25,9 @@ static weft_status describe_global(field *field, const halo_settings *settings)
     if (field->global.dimensions < 1 || field->global.dimensions > AXES)
         return FAIL_USAGE("%s has %d dimensions: a field has 1 to %d", settings->input,
                           field->global.dimensions, AXES);
+    for (int axis = 0; axis < field->global.dimensions; axis++)
+        if (!field->global.shape[axis])
+            return FAIL_USAGE("%s has no cells along axis %d", settings->input, axis);
     return WEFT_SUCCESS;
 }
 
@@ -42,13 +46,8 @@ static weft_status split_axis(field *field, int axis)
     uint64_t cells = field->global.shape[axis];
     uint64_t ranks = (uint64_t)field->ranks.grid.ranks[axis];
     uint64_t at = (uint64_t)field->ranks.coordinate[axis];
-    if (cells < ranks)
-        return FAIL_USAGE("axis %d has %" PRIu64 " cells for %" PRIu64 " ranks", axis, cells,
-                          ranks);
-    if (field->width[axis] > cells / ranks && (ranks > 1 || field->ranks.grid.periodic[axis]))
-        return FAIL_USAGE("--width: axis %d has ghosts %" PRIu64
-                          " wide, but a rank has only %" PRIu64 " cells to fill them from",
-                          axis, field->width[axis], cells / ranks);
+    field->is_thin |= cells < ranks || (field->width[axis] > cells / ranks &&
+                                        (ranks > 1 || field->ranks.grid.periodic[axis]));
     field->start[axis] = at * (cells / ranks) + (at < cells % ranks ? at : cells % ranks);
     field->extent[axis] = cells / ranks + (at < cells % ranks);
     field->length[axis] = field->extent[axis] + 2 * field->width[axis];
@@ -100,10 +99,9 @@ static weft_status prepare_dump(const field *field, const char *directory)
 
 static weft_status describe(field *field, const halo_settings *settings)
 {
-    TRY(describe_global(field, settings));
     int axes = field->global.dimensions;
     uint64_t periodic[AXES];
-    TRY(rank_grid_make(field->traffic, &settings->ranks, axes, &field->ranks));
+    TRY(rank_grid_make(field->traffic, &settings->ranks, axes, field->global.shape, &field->ranks));
     TRY(spread(&settings->widths, "--width", axes, field->width));
     TRY(spread(&settings->periodic, "--periodic", axes, periodic));
     field->corners = settings->corners;
@@ -112,6 +110,10 @@ static weft_status describe(field *field, const halo_settings *settings)
         field->ranks.grid.periodic[axis] = periodic[axis];
         TRY(split_axis(field, axis));
     }
+    if (settings->indexed && field->is_thin)
+        return FAIL_USAGE("--indexed needs cells on every rank, and no fewer than --width");
+    if (settings->indexed)
+        TRY(field_list_ids(field));
     return encode_fill(field, settings->fill);
 }
 
@@ -151,10 +153,14 @@ static json_t *make_params(const field *field)
     uint64_t periodic[AXES];
     for (int axis = 0; axis < axes; axis++)
         periodic[axis] = field->ranks.grid.periodic[axis];
-    return json_pack("{so so so sb so ss ss}", "grid", join(field->global.shape, axes, 'x'),
-                     "width", join(field->width, axes, ','), "periodic", join(periodic, axes, ','),
-                     "corners", field->corners, "dtype", name_type(&field->global), "memory",
-                     traffic_memory_name(field->traffic), "mpi", field->ranks.name);
+    json_t *params =
+        json_pack("{so so so sb so ss ss}", "grid", join(field->global.shape, axes, 'x'), "width",
+                  join(field->width, axes, ','), "periodic", join(periodic, axes, ','), "corners",
+                  field->corners, "dtype", name_type(&field->global), "memory",
+                  traffic_memory_name(field->traffic), "mpi", field->ranks.name);
+    if (field->ids)
+        json_object_set_new(params, "indexed", json_true());
+    return params;
 }
 
 static weft_status measure_field(field *field)
@@ -190,6 +196,7 @@ static weft_status dump(const field *field, const char *directory)
 static weft_status run(field *field, const halo_settings *settings)
 {
     MPI_Comm ranks = field->traffic->ranks;
+    TRY(ranks_agree(ranks, describe_global(field, settings)));
     TRY(ranks_agree(ranks, describe(field, settings)));
     TRY(ranks_agree(ranks, allocate_on_host(field, settings->dump)));
     for (int on_device = 0; on_device < 2; on_device++) {
@@ -207,6 +214,7 @@ weft_status field_run(traffic *traffic, const halo_settings *settings)
     traffic_free(traffic, &field.expected);
     traffic_free(traffic, &field.found);
     traffic_free(traffic, &field.kept);
+    free(field.ids);
     npy_release(&field.global);
     return status;
 }

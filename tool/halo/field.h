@@ -20,6 +20,11 @@ typedef struct field {
     uint64_t length[AXES];              /* with the ghosts */
     uint64_t bytes;
     char fill[MAX_ELEMENT_BYTES];
+    bool is_thin; /* some rank has no cells, or fewer than its neighbour's ghosts are wide */
+    /* With --indexed the array is a list: the global number of each element, the owned ones first.
+     */
+    int64_t *ids;
+    uint64_t owned_count;
 
     region cells;           /* what the methods work on */
     region expected, found; /* on the host */
@@ -30,6 +35,9 @@ typedef struct field {
 /* Gathers this rank's array from the global one into `target`, cell by cell. The ghosts that an
  * exchange fills are poisoned unless `exchanged`. */
 void field_gather(const field *field, uint64_t seed, bool exchanged, char *target);
+
+/* indexed.c: fills in the ids, and cuts `bytes` down to them. */
+weft_status field_list_ids(field *field);
 
 extern const method_calls FIELD_CALLS;
 
@@ -49,10 +57,14 @@ typedef struct packing {
     int box_count;
     message_pair *messages;
     int message_count;
-    bool uses_nccl;
+    bool uses_nccl, receives_in_place;
+    /* With --indexed, `arrived` is the end of the field itself, and nothing is unpacked. */
     region packed, arrived, staged_packed, staged_arrived;
     region box_table; /* for `mpi-tuned`: a copy of `boxes` in the field's kind of memory */
 } packing;
+
+/* The sides whose ghosts arrive, in the order in which `mpi-tuned` receives them. */
+weft_status packing_list_arrivals(const field *field, int steps[][AXES], int *count);
 
 /* Close it even on failure. */
 weft_status packing_open(packing *hand, const field *field, const exchanger *method);

@@ -23,11 +23,30 @@ static weft_status exchange_by_hand(void *instance, int index)
     return packing_exchange(&method->hand);
 }
 
+static weft_status make_indexed_plan(field_method *method, const weft_halo_field *array)
+{
+    const field *field = method->field;
+    weft_halo_ids_options options = WEFT_INIT(weft_halo_ids_options);
+    options.owned_ids = field->ids;
+    options.owned_count = field->owned_count;
+    options.ghost_ids = field->ids + field->owned_count;
+    options.ghost_count = field->bytes / array->element_bytes - field->owned_count;
+    options.fields = array;
+    options.field_count = 1;
+    options.memory = field->cells.kind;
+    options.path = traffic_path(method->base.method);
+    options.recordable = field->traffic->issue == ISSUE_REPLAY;
+    return weft_halo_create_ids(field->traffic->communicator, &options, &method->base.plan);
+}
+
 static weft_status make_plan(field_method *method)
 {
     const field *field = method->field;
     weft_halo_field array = WEFT_INIT(weft_halo_field);
     array.element_bytes = field->global.element_bytes;
+    method->base.buffers[0] = field->cells.data;
+    if (field->ids)
+        return make_indexed_plan(method, &array);
     weft_halo_options options = WEFT_INIT(weft_halo_options);
     options.grid = field->ranks.grid;
     memcpy(options.extent, field->extent, sizeof options.extent);
@@ -39,7 +58,6 @@ static weft_status make_plan(field_method *method)
     options.path = traffic_path(method->base.method);
     options.recordable = field->traffic->issue == ISSUE_REPLAY;
     options.corners = field->corners;
-    method->base.buffers[0] = field->cells.data;
     return weft_halo_create(field->traffic->communicator, &options, &method->base.plan);
 }
 
@@ -48,6 +66,9 @@ static weft_status open_resources(field_method *method)
     TRY(traffic_check_issue(method->base.traffic, method->base.method));
     if (traffic_is_library(method->base.method))
         return make_plan(method);
+    if (method->field->is_thin && method->base.method != TRAFFIC_LIMIT)
+        return FAIL(WEFT_ERROR_UNSUPPORTED,
+                    "it needs cells on every rank, and no fewer than the ghosts are wide");
     if (method->base.method == TRAFFIC_MPI)
         TRY(traffic_check_mpi(method->base.traffic));
     if (method->base.method == TRAFFIC_NCCL)

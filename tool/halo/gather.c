@@ -55,6 +55,8 @@ void field_gather(const field *field, uint64_t seed, bool exchanged, char *targe
     gathering state = {.field = field, .seed = seed, .exchanged = exchanged};
     int last = field->ranks.grid.axes - 1;
     state.next = target;
+    for (uint64_t i = 0; field->ids && state.next < target + field->bytes; i++)
+        write_cell(&state, (cell){(uint64_t)field->ids[i], i >= field->owned_count, false});
     for (int axis = 0; axis <= last; axis++)
         state.stride[axis] = npy_stride(&field->global, axis);
     for (uint64_t row = 0; state.next < target + field->bytes; row++) {

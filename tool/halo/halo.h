@@ -19,7 +19,7 @@ typedef struct halo_settings {
     traffic_settings traffic;
     axis_list ranks, cells, widths, periodic;
     range lengths;
-    bool has_lengths, has_fill, corners;
+    bool has_lengths, has_fill, corners, indexed;
     double fill;
     const char *input, *dump;
 } halo_settings;
@@ -30,15 +30,16 @@ weft_status field_run(traffic *traffic, const halo_settings *settings);
 
 /* ---- library.c: what the two share ---- */
 
-/* The grid of ranks from --mpi, or a balanced one, and this rank's place in it. */
+/* The grid of ranks from --mpi, or the one that weft balances, and this rank's place in it. */
 typedef struct rank_grid {
     weft_grid grid;
     int coordinate[AXES];
     char name[12 * AXES]; /* "2x2x1" */
 } rank_grid;
 
+/* Collective. `cells` is the global extent along each axis, or NULL. */
 weft_status rank_grid_make(const traffic *traffic, const axis_list *asked, int axes,
-                           rank_grid *made);
+                           const uint64_t *cells, rank_grid *made);
 
 /* The rank that lies `step` away, or MPI_PROC_NULL. */
 int rank_grid_neighbour(const rank_grid *ranks, const int step[]);

@@ -13,6 +13,7 @@ enum {
     KEY_WIDTH,
     KEY_PERIODIC,
     KEY_CORNERS,
+    KEY_INDEXED,
     KEY_DUMP,
     KEY_FILL
 };
@@ -40,6 +41,8 @@ static weft_status check_settings(const halo_settings *settings)
         return FAIL_USAGE("--input replaces --grid: give one of them");
     if (has_field(settings) && settings->has_lengths)
         return FAIL_USAGE("--L is for the lattice, and does not go with --grid or --input");
+    if (settings->indexed && (!has_field(settings) || settings->dump))
+        return FAIL_USAGE("--indexed needs --grid or --input, and does not go with --dump");
     if (!has_field(settings) && (settings->widths.count || settings->periodic.count ||
                                  settings->corners || settings->dump || settings->has_fill))
         return FAIL_USAGE(
@@ -75,6 +78,9 @@ static weft_status parse(void *given, int key, const char *text)
     case KEY_CORNERS:
         settings->corners = true;
         return WEFT_SUCCESS;
+    case KEY_INDEXED:
+        settings->indexed = true;
+        return WEFT_SUCCESS;
     case ARGP_KEY_END:
         return check_settings(settings);
     default:
@@ -101,6 +107,8 @@ static const struct argp_option OPTIONS[] = {
     {"width", KEY_WIDTH, "W[,W...]", 0, "Ghost width, for all axes or for each (default 1)", 0},
     {"periodic", KEY_PERIODIC, "0|1[,...]", 0, "For all axes or for each (default 1)", 0},
     {"corners", KEY_CORNERS, NULL, 0, "Fill edges and corners too", 0},
+    {"indexed", KEY_INDEXED, NULL, 0, "Hold the field as a sparse solver does, with index lists",
+     0},
     {"dump", KEY_DUMP, "DIR", 0, "Write each rank's cells and ghosts to DIR/rank-R.npy", 0},
     {"fill", KEY_FILL, "VALUE", 0, "What ghosts hold that nothing fills (default 0)", 0},
     TRAFFIC_OPTIONS,

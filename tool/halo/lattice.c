@@ -234,7 +234,7 @@ static weft_status measure_length(lattice *lattice, uint64_t length)
 weft_status lattice_run(traffic *traffic, const halo_settings *settings)
 {
     lattice lattice = {.traffic = traffic};
-    TRY(rank_grid_make(traffic, &settings->ranks, LATTICE_AXES, &lattice.ranks));
+    TRY(rank_grid_make(traffic, &settings->ranks, LATTICE_AXES, NULL, &lattice.ranks));
     for (int axis = 0; axis < LATTICE_AXES; axis++)
         lattice.ranks.grid.periodic[axis] = true;
     const range *lengths = &settings->lengths;

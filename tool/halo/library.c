@@ -28,8 +28,26 @@ static void name_grid(rank_grid *ranks)
     }
 }
 
+/* A plan without ghosts has no links, and still says how it would split the cells. */
+static weft_status balance(const traffic *traffic, const uint64_t *cells, weft_grid *grid)
+{
+    if (!cells)
+        return ranks_result(MPI_Dims_create(traffic->info.rank_count, grid->axes, grid->ranks));
+    weft_halo_field field = {.size = sizeof field, .element_bytes = 1};
+    weft_halo_options options = {
+        .size = sizeof options, .grid = *grid, .fields = &field, .field_count = 1};
+    memcpy(options.global_extent, cells, (size_t)grid->axes * sizeof *cells);
+    weft_halo *plan = NULL;
+    weft_halo_info info = WEFT_INIT(weft_halo_info);
+    TRY(weft_halo_create(traffic->communicator, &options, &plan));
+    weft_status status = weft_halo_get_info(plan, &info);
+    weft_halo_destroy(plan);
+    *grid = info.grid;
+    return status;
+}
+
 weft_status rank_grid_make(const traffic *traffic, const axis_list *asked, int axes,
-                           rank_grid *made)
+                           const uint64_t *cells, rank_grid *made)
 {
     int rank_count = traffic->info.rank_count;
     *made = (rank_grid){.grid.axes = axes};
@@ -39,7 +57,7 @@ weft_status rank_grid_make(const traffic *traffic, const axis_list *asked, int a
     for (int axis = 0; axis < asked->count; axis++)
         product *= made->grid.ranks[axis] = (int)asked->values[axis];
     if (!asked->count)
-        TRY(ranks_result(MPI_Dims_create(rank_count, axes, made->grid.ranks)));
+        TRY(balance(traffic, cells, &made->grid));
     name_grid(made);
     if (asked->count && product != rank_count)
         return FAIL_USAGE("--mpi: the grid %s needs %.0f ranks, but %d %s running", made->name,
