@@ -63,8 +63,11 @@ void weft_cpu_run_moves(void *moves)
     const weft_move *all = launch->table ? launch->table : task->moves;
     uint32_t count = launch->count;
     uint64_t left[WEFT_MAX_MOVES];
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         left[i] = count_chunks_left(&all[i].port, preemption);
+        if (left[i] && weft_host_refuses_length(&all[i].port, launch->polling.watchdog))
+            left[i] = 0;
+    }
     if (preemption->reports_start)
         __atomic_store_n(&preemption->words->reported, preemption->launch, __ATOMIC_RELAXED);
 

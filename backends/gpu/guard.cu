@@ -1,6 +1,7 @@
 /* The kernel of backend/guard.h, with a row of blocks for each message. None of them waits. */
 #include "backend/guard.h"
 #include "gpu/block_copy.cuh"
+#include "gpu/polling.cuh"
 
 #include <algorithm>
 #include <atomic>
@@ -29,21 +30,16 @@ __global__ void GPU_LAUNCH_BOUNDS(THREADS, 3)
     gpu_await_earlier_kernel();
     gpu_admit_next_kernel();
     char *payload = reinterpret_cast<char *>(guard.envelope + 1);
-    if (weft_guard_copies(&guard, list.is_after))
-        for (uint64_t at = block * TILE_BYTES; at < guard.bytes; at += list.row_blocks * TILE_BYTES)
-            copy_bytes((guard.sending ? payload : guard.buffer) + at,
-                       (guard.sending ? guard.buffer : payload) + at,
-                       min(TILE_BYTES, guard.bytes - at));
+    uint64_t bytes = weft_guard_bytes(&guard, list.is_after);
+    for (uint64_t at = block * TILE_BYTES; at < bytes; at += list.row_blocks * TILE_BYTES)
+        copy_bytes((guard.sending ? payload : guard.buffer) + at,
+                   (guard.sending ? guard.buffer : payload) + at, min(TILE_BYTES, bytes - at));
     /* The last thread has the least to copy. */
     if (block != 0 || threadIdx.x != THREADS - 1)
         return;
     uint32_t word = weft_guard_step(&guard, list.is_after);
-    volatile uint32_t *error = guard.error;
-    if (!word || *error)
-        return;
-    *error = word;
-    gpu_fence_system();
-    static_cast<volatile weft_watchdog_page *>(list.watchdog)->failed = 1;
+    if (word)
+        raise_error(guard.error, word, list.watchdog);
 }
 
 /* Of each device, once it is prepared. */

@@ -25,6 +25,17 @@ __device__ inline int sync_block_and(int predicate)
     return __syncthreads_and(predicate);
 }
 
+/* Sets a plan's error word, unless it is set. */
+__device__ inline void raise_error(volatile uint32_t *error, uint32_t word,
+                                   volatile weft_watchdog_page *watchdog)
+{
+    if (*error)
+        return;
+    *error = word;
+    gpu_fence_system();
+    watchdog->failed = 1;
+}
+
 /* One thread's wait for a port. */
 class port_wait
 {
@@ -63,13 +74,9 @@ class port_wait
         if (!since)
             since = clock;
         volatile uint32_t *error = port.error;
-        if (!*error) {
-            if (clock - since <= WEFT_CLOCK_PER_TIMEOUT)
-                return false;
-            *error = port.peer + 1;
-            gpu_fence_system();
-            static_cast<volatile weft_watchdog_page *>(polling.watchdog)->failed = 1;
-        }
+        if (!*error && clock - since <= WEFT_CLOCK_PER_TIMEOUT)
+            return false;
+        raise_error(error, port.peer + 1, polling.watchdog);
         *port.dead = 1;
         gpu_fence_system();
         return true;

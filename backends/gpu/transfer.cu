@@ -175,13 +175,19 @@ __device__ void handle_chunk(const weft_move &move, const launch_header &header,
     if (!weft_port_is_zero_copy_receiver(&port)) {
         char *slot = weft_port_slot(&port, worker.index, worker.sequence);
         char *part = move.buffer + worker.chunk * port.ring.chunk_bytes;
+        uint64_t bytes = weft_port_message_bytes(&port, worker.index, worker.sequence);
+        bool fits = bytes <= port.ring.bytes;
         copy_bytes(port.sending ? slot : part, port.sending ? part : slot,
-                   weft_ring_length(&port.ring, worker.chunk));
-        if (is_own && port.tells_length && worker.index == 0)
-            *weft_port_length(&port, worker.sequence) = port.ring.bytes;
+                   fits ? weft_chunk_length(bytes, port.ring.chunk_bytes, worker.chunk) : 0);
+        if (is_own && fits)
+            weft_port_pass_length(&port, worker.index, worker.sequence, bytes);
         sync_block();
-        if (is_own)
+        if (is_own && !fits) {
+            raise_error(port.error, (port.peer + 1) | WEFT_WORD_TOO_LONG, header.polling.watchdog);
+            *port.dead = 1;
+        } else if (is_own) {
             gpu_store_release(port.outgoing[worker.index].value, worker.sequence + 1);
+        }
     }
     if (!is_own)
         return;

@@ -102,6 +102,8 @@ static void reach_port(weft_port *port)
     port->lanes = strict_reach(port->lanes, ring->lanes * sizeof *port->lanes);
     port->dead = strict_reach(port->dead, sizeof *port->dead);
     port->error = strict_reach(port->error, sizeof *port->error);
+    if (port->length)
+        port->length = strict_reach(port->length, sizeof *port->length);
 }
 
 static void run_moves(void *argument)
@@ -186,10 +188,13 @@ static void run_guards(void *argument)
         guard.steps = strict_reach(guard.steps, sizeof *guard.steps);
         guard.dead = strict_reach(guard.dead, sizeof *guard.dead);
         guard.error = strict_reach(guard.error, sizeof *guard.error);
+        if (guard.length)
+            guard.length = strict_reach(guard.length, sizeof *guard.length);
         char *payload = (char *)(guard.envelope + 1);
-        if (weft_guard_copies(&guard, task->launch.is_after))
+        uint64_t bytes = weft_guard_bytes(&guard, task->launch.is_after);
+        if (bytes)
             memcpy(guard.sending ? payload : guard.buffer, guard.sending ? guard.buffer : payload,
-                   guard.bytes);
+                   bytes);
         uint32_t word = weft_guard_step(&guard, task->launch.is_after);
         if (word)
             weft_host_expire(guard.error, word - 1, watchdog);

@@ -1,4 +1,5 @@
-/* Channels: messages of one size, from one rank to another, in order. Link with libweft-mpi. */
+/* Channels: messages of one size, or up to it, from one rank to another, in order. Link with
+ * libweft-mpi. */
 #ifndef WEFT_CHANNEL_H
 #define WEFT_CHANNEL_H
 
@@ -22,7 +23,9 @@ typedef enum weft_direction {
 typedef struct weft_channel_options {
     size_t size;
     weft_direction direction;
-    int peer;       /* the other end's rank */
+    /* The other end's rank. It may be this one, if the same call creates both ends. With
+     * MPI_PROC_NULL there is no other end: nothing is sent, and a receive has no bytes. */
+    int peer;
     uint64_t bytes; /* of every message, and the same at both ends; zero is allowed */
     /* Where this end's buffers are; the ends may differ. Ignored if `buffer` is set. */
     weft_memory_kind memory;
@@ -31,6 +34,11 @@ typedef struct weft_channel_options {
      * sender on the node can write straight into it. Free it only after both ends are destroyed. */
     void *buffer;
     bool recordable; /* take a path that can be recorded, or fail */
+    /* Optional, at both ends or neither. Each message then has its own length, and `bytes` is the
+     * capacity. A send reads the length here and a receive writes it, in the stream's order, as
+     * they do the buffer. For device buffers it is in device or pinned memory, and else in the
+     * host's. Only one transfer can be started at a time. */
+    uint64_t *length;
 } weft_channel_options;
 
 /* Creates `count` ends, and waits for each peer to create the matching ones in one call of its

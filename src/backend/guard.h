@@ -16,8 +16,9 @@
 
 /* The start of an envelope. */
 typedef struct weft_guard_header {
-    uint64_t link; /* 0 from a sender whose plan has failed */
-    uint64_t message;
+    uint32_t link;    /* 0 from a sender whose plan has failed */
+    uint32_t message; /* the low bits of its number */
+    uint64_t bytes;
 } weft_guard_header;
 
 typedef struct weft_guard {
@@ -26,7 +27,8 @@ typedef struct weft_guard {
     uint64_t bytes;     /* so many, which is none if the plan packs into the envelope itself */
     uint64_t *messages; /* in device memory: those that the stream has begun */
     uint64_t *steps;    /* pinned: two for each message, so odd while the stream is in a group */
-    uint64_t *dead;     /* these three as in weft_port */
+    uint64_t *dead;     /* these four as in weft_port */
+    uint64_t *length;
     uint32_t *error;
     uint32_t peer;
     uint32_t link; /* from 1, among those from this sender to this receiver */
@@ -53,32 +55,46 @@ typedef struct weft_guard_launch {
 /* After the group: whether a receiver has got the message that was due. */
 WEFT_ANYWHERE bool weft_guard_is_due(const weft_guard *guard)
 {
-    return guard->envelope->link == guard->link && guard->envelope->message == *guard->messages;
+    return guard->envelope->link == guard->link &&
+           guard->envelope->message == (uint32_t)*guard->messages;
 }
 
-/* Whether the launch copies the guard's bytes: into the envelope before, or out of it after. */
-WEFT_ANYWHERE bool weft_guard_copies(const weft_guard *guard, bool is_after)
+/* How many bytes the launch copies: into the envelope before, or out of it after. */
+WEFT_ANYWHERE uint64_t weft_guard_bytes(const weft_guard *guard, bool is_after)
 {
-    return guard->bytes && (guard->sending ? !is_after : is_after && weft_guard_is_due(guard));
+    if (guard->sending == is_after || !guard->bytes || (is_after && !weft_guard_is_due(guard)))
+        return 0;
+    if (!guard->length)
+        return guard->bytes;
+    uint64_t bytes = guard->sending ? *guard->length : guard->envelope->bytes;
+    return bytes <= guard->bytes ? bytes : 0;
 }
 
 /* One thread calls this for each guard. It returns the error word for a wrong header, or 0. */
 WEFT_ANYWHERE uint32_t weft_guard_step(const weft_guard *guard, bool is_after)
 {
+    weft_guard_header *header = guard->envelope;
     if (!is_after) {
         uint64_t message = ++*guard->messages;
         WEFT_GUARD_STORE(guard->steps, 2 * message - 1);
-        if (guard->sending) {
-            guard->envelope->message = message;
-            guard->envelope->link = WEFT_GUARD_LOAD(guard->error) ? 0 : guard->link;
-        }
-        return 0;
+        if (!guard->sending)
+            return 0;
+        header->message = (uint32_t)message;
+        header->bytes = guard->length ? *guard->length : 0;
+        bool is_too_long = header->bytes > guard->bytes;
+        header->link = is_too_long || WEFT_GUARD_LOAD(guard->error) ? 0 : guard->link;
+        return is_too_long ? (guard->peer + 1) | WEFT_WORD_TOO_LONG : 0;
     }
     WEFT_GUARD_STORE(guard->steps, 2 * *guard->messages);
-    if (guard->sending || weft_guard_is_due(guard))
+    if (guard->sending)
         return 0;
+    if (weft_guard_is_due(guard)) {
+        if (guard->length)
+            *guard->length = header->bytes;
+        return 0;
+    }
     *guard->dead = 1;
-    return (guard->peer + 1) | (guard->envelope->link ? WEFT_WORD_OUT_OF_ORDER : WEFT_WORD_GAVE_UP);
+    return (guard->peer + 1) | (header->link ? WEFT_WORD_OUT_OF_ORDER : WEFT_WORD_GAVE_UP);
 }
 
 #endif

@@ -52,9 +52,11 @@ typedef struct weft_port {
      * they would send rests on data that never came. Host code goes by the error word. */
     uint64_t *dead;
     uint32_t *error; /* the plan's error word: gets peer + 1 when a wait expires */
+    /* If each message has its own length, up to `ring.bytes`: the application's word for it. */
+    uint64_t *length;
     uint32_t peer;
     bool sending;
-    bool tells_length; /* see weft_port_length */
+    bool tells_length; /* it has to even without such a word: see weft_told_length */
 } weft_port;
 
 WEFT_ANYWHERE bool weft_port_is_zero_copy_receiver(const weft_port *port)
@@ -75,19 +77,40 @@ WEFT_ANYWHERE char *weft_port_slot(const weft_port *port, uint32_t lane, uint64_
     return port->slots + (turn * port->ring.lanes + lane) * port->ring.chunk_bytes;
 }
 
-/* Where a sender that `tells_length` stores the message's bytes before it raises lane 0's counter.
- * The ring is at most WEFT_MAX_TOLD_DEPTH deep. */
-WEFT_ANYWHERE uint64_t *weft_port_length(const weft_port *port, uint64_t sequence)
+/* Where a sender stores the message's bytes, before it raises this counter for a chunk. The ring is
+ * at most WEFT_MAX_TOLD_DEPTH deep. */
+WEFT_ANYWHERE uint64_t *weft_told_length(weft_counter *filled, uint64_t sequence)
 {
-    return &port->outgoing->padding[sequence % WEFT_MAX_TOLD_DEPTH];
+    return &filled->padding[sequence % WEFT_MAX_TOLD_DEPTH];
 }
 
-/* The length of a message's nth chunk. */
-WEFT_ANYWHERE uint64_t weft_ring_length(const weft_ring *ring, uint64_t index)
+/* The bytes of the message that a lane's chunk belongs to, once the chunk is ready. */
+WEFT_ANYWHERE uint64_t weft_port_message_bytes(const weft_port *port, uint32_t lane,
+                                               uint64_t sequence)
 {
-    uint64_t offset = index * ring->chunk_bytes;
-    uint64_t left = offset < ring->bytes ? ring->bytes - offset : 0;
-    return left < ring->chunk_bytes ? left : ring->chunk_bytes;
+    if (!port->length)
+        return port->ring.bytes;
+    const volatile uint64_t *word =
+        port->sending ? port->length : weft_told_length(&port->incoming[lane], sequence);
+    return *word;
+}
+
+/* Passes that on, before the chunk is signalled: to the receiver, or to its application. */
+WEFT_ANYWHERE void weft_port_pass_length(const weft_port *port, uint32_t lane, uint64_t sequence,
+                                         uint64_t bytes)
+{
+    if (port->sending && (port->length || port->tells_length))
+        *weft_told_length(&port->outgoing[lane], sequence) = bytes;
+    else if (port->length && lane == 0)
+        *port->length = bytes;
+}
+
+/* The length of the nth chunk of a message of `bytes`. */
+WEFT_ANYWHERE uint64_t weft_chunk_length(uint64_t bytes, uint64_t chunk_bytes, uint64_t index)
+{
+    uint64_t offset = index * chunk_bytes;
+    uint64_t left = offset < bytes ? bytes - offset : 0;
+    return left < chunk_bytes ? left : chunk_bytes;
 }
 
 #endif

@@ -8,9 +8,10 @@
 #define WEFT_CLOCK_PER_TIMEOUT ((uint64_t)1 << 40)
 
 /* A kernel's error word is 1 + what it waited for. With one of these, it did not time out, but got
- * word that the rank has failed, or a message of another link's. */
+ * word that the rank has failed, a message of another link's, or one too long to send. */
 #define WEFT_WORD_GAVE_UP ((uint32_t)1 << 30)
 #define WEFT_WORD_OUT_OF_ORDER ((uint32_t)1 << 29)
+#define WEFT_WORD_TOO_LONG ((uint32_t)1 << 28)
 
 /* Each field has a cache line of its own. */
 typedef struct weft_watchdog_page {

@@ -1,3 +1,4 @@
+#include "core/drain.h"
 #include "core/teardown.h"
 #include "transport/transport.h"
 #include "util/trace.h"
@@ -15,9 +16,12 @@ struct weft_channel {
     weft_context *context;
     weft_async_error *error;
     weft_link_set *links;
-    weft_link *link; /* the only one of the set */
+    weft_link *link; /* the only one of the set; NULL if the peer is MPI_PROC_NULL */
     uint64_t bytes;
     bool sending;
+    /* Of a receiving end without a link: the length to clear, and a stream if it needs one. */
+    uint64_t *length;
+    weft_stream *own_stream;
     bool in_group; /* while a group's channels are checked for repeats */
     weft_teardown teardown;
 };
@@ -30,6 +34,7 @@ static weft_status read_options(weft_context *context, const void *given,
     *request = (weft_link_request){.peer = options.peer,
                                    .path = options.path,
                                    .bytes = options.bytes,
+                                   .length = options.length,
                                    .sending = options.direction == WEFT_DIRECTION_SEND,
                                    .recordable = options.recordable};
     if (options.direction != WEFT_DIRECTION_SEND && options.direction != WEFT_DIRECTION_RECEIVE)
@@ -40,6 +45,17 @@ static weft_status read_options(weft_context *context, const void *given,
         WEFT_TRY(weft_memory_query(context, options.buffer, &options.memory));
     request->buffer = request->sending ? NULL : options.buffer;
     return weft_read_memory_kind(options.memory, &request->on_device);
+}
+
+static weft_status keep_length(weft_channel *channel, uint64_t *length)
+{
+    weft_memory_kind kind = WEFT_MEMORY_HOST;
+    channel->length = length;
+    WEFT_TRY(weft_memory_query(channel->context, length, &kind));
+    int device = weft_communicator_facts(channel->communicator)->device;
+    return kind == WEFT_MEMORY_DEVICE
+               ? weft_stream_create(channel->context, device, &channel->own_stream)
+               : WEFT_SUCCESS;
 }
 
 /* Makes a channel that has no link yet, and the request for that. */
@@ -60,7 +76,8 @@ static weft_status prepare(weft_communicator *communicator, const void *options,
     WEFT_TRY(weft_link_set_create(communicator, made->error, &made->links));
     request->set = made->links;
     request->link = &made->link;
-    return WEFT_SUCCESS;
+    bool clears = request->peer == MPI_PROC_NULL && request->length && !request->sending;
+    return clears ? keep_length(made, request->length) : WEFT_SUCCESS;
 }
 
 static weft_status check_count(size_t count)
@@ -99,10 +116,13 @@ weft_status weft_channel_create(weft_communicator *communicator,
     weft_channel **made = calloc(count, sizeof(weft_channel *));
     if (!requests || !made)
         status = WEFT_FAIL_MEMORY();
-    for (size_t i = 0; i < count && status == WEFT_SUCCESS; i++)
-        status =
-            prepare(communicator, (const char *)options + i * peers.stride, &requests[i], &made[i]);
-    status = status == WEFT_SUCCESS ? weft_links_connect(communicator, count, requests)
+    size_t linked = 0;
+    for (size_t i = 0; i < count && status == WEFT_SUCCESS; i++) {
+        status = prepare(communicator, (const char *)options + i * peers.stride, &requests[linked],
+                         &made[i]);
+        linked += requests[linked].peer != MPI_PROC_NULL;
+    }
+    status = status == WEFT_SUCCESS ? weft_links_connect(communicator, linked, requests)
                                     : weft_links_refuse(communicator, status, peers);
     for (size_t i = 0; made && i < count; i++) {
         if (status == WEFT_SUCCESS)
@@ -123,6 +143,7 @@ static bool finish(void *channel)
 static void release(void *channel)
 {
     weft_link_set_release(((weft_channel *)channel)->links);
+    weft_stream_drop(((weft_channel *)channel)->own_stream);
     free(channel);
 }
 
@@ -137,7 +158,13 @@ void weft_channel_destroy(weft_channel *channel)
 weft_status weft_channel_get_route(const weft_channel *channel, weft_route *route)
 {
     WEFT_REQUIRE(channel);
-    return weft_link_get_route(channel->link, route);
+    WEFT_REQUIRE(route);
+    if (channel->link)
+        return weft_link_get_route(channel->link, route);
+    weft_route nowhere = {.peer = MPI_PROC_NULL,
+                          .reason = "there is no peer",
+                          .recordable = channel->context->backend->recordings};
+    return weft_struct_write(route, &nowhere, sizeof nowhere, "weft_route");
 }
 
 static weft_operation operation_on(const weft_channel *channel, const void *buffer)
@@ -145,15 +172,43 @@ static weft_operation operation_on(const weft_channel *channel, const void *buff
     return (weft_operation){channel->link, (void *)buffer, channel->bytes, false};
 }
 
-static weft_status transfer(const weft_communicator *communicator, size_t count,
-                            const weft_operation operations[], weft_stream *stream)
+static void clear_length(void *length)
+{
+    *(uint64_t *)length = 0;
+}
+
+/* All that a transfer without a peer does. */
+static weft_status receive_nothing(const weft_channel *channel, weft_stream *stream)
+{
+    if (!channel->length)
+        return WEFT_SUCCESS;
+    if (channel->own_stream) {
+        WEFT_TRY(weft_memory_set(channel->length, 0, sizeof *channel->length,
+                                 stream ? stream : channel->own_stream));
+        return stream ? WEFT_SUCCESS : weft_stream_drain(channel->own_stream);
+    }
+    if (stream)
+        return weft_stream_call(stream, clear_length, channel->length, 0);
+    clear_length(channel->length);
+    return WEFT_SUCCESS;
+}
+
+/* `operations` has room for all of the channels. */
+static weft_status transfer(weft_channel *const channels[], void *const buffers[], size_t count,
+                            weft_operation operations[], weft_stream *stream)
 {
     WEFT_TRACE("weft channel transfer");
-    WEFT_TRY(weft_check_stream(communicator, stream));
-    WEFT_TRY(weft_links_check(count, operations, stream));
+    size_t linked = 0;
     for (size_t i = 0; i < count; i++)
+        if (channels[i]->link)
+            operations[linked++] = operation_on(channels[i], buffers[i]);
+    WEFT_TRY(weft_check_stream(channels[0]->communicator, stream));
+    WEFT_TRY(weft_links_check(linked, operations, stream));
+    for (size_t i = 0; i < linked; i++)
         WEFT_TRY(weft_link_check_buffer(operations[i].link, operations[i].buffer));
-    return weft_links_run(count, operations, stream);
+    for (size_t i = 0; linked < count && i < count; i++)
+        WEFT_TRY(receive_nothing(channels[i], stream));
+    return linked ? weft_links_run(linked, operations, stream) : WEFT_SUCCESS;
 }
 
 weft_status weft_channel_send(weft_channel *channel, const void *buffer, weft_stream *stream)
@@ -161,8 +216,7 @@ weft_status weft_channel_send(weft_channel *channel, const void *buffer, weft_st
     WEFT_REQUIRE(channel);
     if (!channel->sending)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "can't send on the receiving end of a channel");
-    weft_operation operation = operation_on(channel, buffer);
-    return transfer(channel->communicator, 1, &operation, stream);
+    return transfer(&channel, &(void *){(void *)buffer}, 1, &(weft_operation){0}, stream);
 }
 
 weft_status weft_channel_receive(weft_channel *channel, void *buffer, weft_stream *stream)
@@ -170,8 +224,7 @@ weft_status weft_channel_receive(weft_channel *channel, void *buffer, weft_strea
     WEFT_REQUIRE(channel);
     if (channel->sending)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "can't receive on the sending end of a channel");
-    weft_operation operation = operation_on(channel, buffer);
-    return transfer(channel->communicator, 1, &operation, stream);
+    return transfer(&channel, &buffer, 1, &(weft_operation){0}, stream);
 }
 
 static weft_status check_member(weft_channel *const channels[], size_t index)
@@ -197,19 +250,19 @@ weft_status weft_channel_group(weft_channel *const channels[], void *const buffe
     weft_operation operations[WEFT_CHANNEL_MAX_GROUP];
     weft_status status = WEFT_SUCCESS;
     size_t added = 0;
-    for (; added < count && (status = check_member(channels, added)) == WEFT_SUCCESS; added++) {
+    for (; added < count && (status = check_member(channels, added)) == WEFT_SUCCESS; added++)
         channels[added]->in_group = true;
-        operations[added] = operation_on(channels[added], buffers[added]);
-    }
     while (added)
         channels[--added]->in_group = false;
     WEFT_TRY(status);
-    return transfer(channels[0]->communicator, count, operations, stream);
+    return transfer(channels, buffers, count, operations, stream);
 }
 
 weft_status weft_channel_start(weft_channel *channel, void *buffer)
 {
     WEFT_REQUIRE(channel);
+    if (!channel->link)
+        return receive_nothing(channel, NULL);
     weft_operation operation = operation_on(channel, buffer);
     WEFT_TRY(weft_links_check(1, &operation, NULL));
     WEFT_TRY(weft_link_check_start(channel->link));
@@ -221,11 +274,11 @@ weft_status weft_channel_test(weft_channel *channel, bool *done)
 {
     WEFT_REQUIRE(channel);
     WEFT_REQUIRE(done);
-    return weft_links_wait(1, &(weft_operation){.link = channel->link}, done);
+    return weft_links_wait(channel->link != NULL, &(weft_operation){.link = channel->link}, done);
 }
 
 weft_status weft_channel_wait(weft_channel *channel)
 {
     WEFT_REQUIRE(channel);
-    return weft_links_wait(1, &(weft_operation){.link = channel->link}, NULL);
+    return weft_links_wait(channel->link != NULL, &(weft_operation){.link = channel->link}, NULL);
 }

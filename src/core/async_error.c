@@ -96,13 +96,17 @@ static weft_status describe_peer(int rank)
 /* Turns a kernel's error word into the failure. */
 static void explain_locked(weft_async_error *error, uint32_t word)
 {
-    int awaited = (int)(word % WEFT_WORD_OUT_OF_ORDER) - 1;
+    int awaited = (int)(word % WEFT_WORD_TOO_LONG) - 1;
     weft_status status = WEFT_SUCCESS;
     if (word & WEFT_WORD_OUT_OF_ORDER)
         status = WEFT_FAIL(WEFT_ERROR_MISMATCH,
                            "rank %d sent another message than this rank expected next: on NCCL, "
                            "two ranks must send and receive in the same order",
                            awaited);
+    else if (word & WEFT_WORD_TOO_LONG)
+        status =
+            WEFT_FAIL(WEFT_ERROR_INVALID,
+                      "the length of a message to rank %d is past the channel's capacity", awaited);
     else if (word & WEFT_WORD_GAVE_UP)
         status = describe_peer(awaited);
     else

@@ -37,6 +37,15 @@ static inline void weft_host_give_up(const weft_port *port, weft_watchdog_page *
     weft_host_expire(port->error, port->peer, watchdog);
 }
 
+/* Whether a sender's next message is past the port's capacity, which fails its plan. */
+static inline bool weft_host_refuses_length(const weft_port *port, weft_watchdog_page *watchdog)
+{
+    bool is_too_long = port->length && port->sending && *port->length > port->ring.bytes;
+    if (is_too_long)
+        weft_host_expire(port->error, port->peer | WEFT_WORD_TOO_LONG, watchdog);
+    return is_too_long;
+}
+
 /* Whether an earlier wait of this port, or of its plan, has expired. */
 bool weft_host_is_dead(const weft_port *port);
 

@@ -55,13 +55,13 @@ bool weft_host_step(const weft_port *port, char *buffer, uint64_t chunk)
     }
 
     uint64_t index = chunk % port->ring.chunks;
-    uint64_t length = weft_ring_length(&port->ring, index);
+    uint64_t bytes = weft_port_message_bytes(port, lane, sequence);
+    uint64_t length = weft_chunk_length(bytes, port->ring.chunk_bytes, index);
     if (length) {
         char *part = buffer + index * port->ring.chunk_bytes;
         copy(port->sending ? slot : part, port->sending ? part : slot, length);
     }
-    if (port->tells_length && lane == 0)
-        *weft_port_length(port, sequence) = port->ring.bytes;
+    weft_port_pass_length(port, lane, sequence, bytes);
     weft_counter_store(&port->outgoing[lane], sequence + 1);
     __builtin_prefetch(&port->incoming[lane + 1 < port->ring.lanes ? lane + 1 : 0]);
     return true;

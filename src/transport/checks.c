@@ -76,7 +76,7 @@ weft_status weft_links_check(size_t count, const weft_operation operations[],
     for (size_t i = 0; i < count; i++) {
         const weft_link *link = operations[i].link;
         WEFT_TRY(weft_async_error_admit(link->error));
-        if ((stream || count > 1) && link->started)
+        if ((stream || count > 1 || link->request.length) && link->started)
             return WEFT_FAIL(WEFT_ERROR_INVALID,
                              "the channel has started transfers: wait for them first");
         if (is_known_live || weft_link_is_recordable(link))

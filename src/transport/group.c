@@ -75,11 +75,29 @@ weft_status weft_group_enqueue(weft_group group, weft_stream *stream)
     return group.count ? weft_group_fail(group, enqueue(group, stream)) : WEFT_SUCCESS;
 }
 
+/* Fetches a send's length from device memory, or stores a receive's there. */
+static weft_status stage_length(weft_link *link)
+{
+    uint64_t *word = link->request.length;
+    uint64_t *copy = link->host_port.length;
+    bool sending = link->request.sending;
+    weft_pooled_stream *pooled = NULL;
+    WEFT_TRY(weft_stream_pool_borrow(&link->communicator->streams, &pooled));
+    weft_status status = weft_stream_copy(sending ? copy : word, sending ? word : copy,
+                                          sizeof *word, pooled->stream);
+    if (status == WEFT_SUCCESS)
+        status = weft_stream_drain(pooled->stream);
+    weft_stream_pool_return(&link->communicator->streams, &pooled);
+    return status;
+}
+
 /* A link whose chunks the host enqueues needs a stream of its own for them. */
 static weft_status queue(const weft_operation *operation)
 {
     weft_link *link = operation->link;
     WEFT_ASSERT(is_valid(operation));
+    if (weft_link_stages_length(link) && link->request.sending)
+        WEFT_TRY(stage_length(link));
     if (weft_link_has_stream_progress(link)) {
         WEFT_TRY(weft_link_borrow_stream(link));
         WEFT_TRY(weft_fence_enter(&link->fence, link->borrowed->stream));
@@ -233,6 +251,8 @@ static weft_status await(weft_group group, weft_goal goal, bool *done)
         weft_preemption_stop(group.operations[i].link);
     for (size_t i = 0; status == WEFT_SUCCESS && *done && i < group.count; i++) {
         weft_link *link = group.operations[i].link;
+        if (link->started && weft_link_stages_length(link) && !link->request.sending)
+            status = stage_length(link);
         if (link->started && link->plan.stream_moves_data) {
             weft_fence_clear(&link->fence);
             weft_stream_pool_return(&communicator->streams, &link->borrowed);

@@ -21,7 +21,10 @@ const weft_request_entry *weft_link_ready_request(const weft_link *link, uint64_
     if (message >= link->posted)
         return NULL;
     const weft_request_entry *request = &link->requests[message % WEFT_REQUEST_QUEUE];
-    return link->plan.stream_moves_data || weft_link_has_reached(link, request) ? request : NULL;
+    if (!link->plan.stream_moves_data && !weft_link_has_reached(link, request))
+        return NULL;
+    weft_watchdog_page *watchdog = link->communicator->context->watchdog.page;
+    return weft_host_refuses_length(&link->host_port, watchdog) ? NULL : request;
 }
 
 weft_status weft_link_fork(weft_link *link, weft_stream *stream)

@@ -23,6 +23,7 @@ typedef struct weft_block {
     weft_lane lanes[WEFT_MAX_LANES];
     uint64_t dead;
     uint64_t guard_count; /* weft_guard's `messages` on the device, and its `steps` if pinned */
+    uint64_t length;      /* if pinned: stands in for a length in device memory, for the host */
     weft_probe_block probe;
     uint32_t failed[2], closed[2]; /* set by the receiver, and by the sender */
     _Alignas(256) char slots[];
@@ -64,6 +65,8 @@ struct weft_link {
     weft_link_request request;
     weft_ends ends;
     weft_pointer_info registered; /* the allocation of request.buffer */
+    bool length_is_on_device;
+    const weft_link *twin; /* the other end, during the handshake of a link within this rank */
 
     /* Set by the handshake. */
     const weft_path_type *path;
@@ -106,6 +109,7 @@ struct weft_link {
     struct {
         int tag; /* of the data. The next one is for word that the sender has given up. */
         uint64_t posted_chunks;
+        uint64_t received;    /* bytes of the latest message */
         uint64_t listened_at; /* the watchdog's clock plus 1, at the last look for that word */
         MPI_Request requests[WEFT_MPI_WINDOW];
         bool holds_memory; /* a request could not be cancelled */
@@ -114,12 +118,15 @@ struct weft_link {
     char reason[WEFT_MESSAGE_BYTES];
 };
 
-/* The bytes in a chunk of a message of `bytes`. */
-static inline uint64_t weft_link_chunk_length(const weft_link *link, uint64_t bytes, uint64_t chunk)
+static inline bool weft_link_is_to_self(const weft_link *link)
 {
-    weft_ring ring = link->plan.ring;
-    ring.bytes = bytes;
-    return weft_ring_length(&ring, chunk % ring.chunks);
+    return link->request.peer == link->communicator->info.rank;
+}
+
+/* Whether the host works on a copy of the application's word for the length. */
+static inline bool weft_link_stages_length(const weft_link *link)
+{
+    return link->length_is_on_device && link->host_port.length;
 }
 
 static inline bool weft_link_calls_mpi(const weft_link *link)
@@ -160,7 +167,8 @@ static inline const weft_request_entry *weft_link_oldest_request(const weft_link
 /* Whether the stream, if the request has one, has got as far as it. */
 bool weft_link_has_reached(const weft_link *link, const weft_request_entry *request);
 
-/* The request that a chunk belongs to. NULL if it is not posted, or its buffer is not ready. */
+/* The request that a chunk belongs to. NULL if it is not posted, its buffer is not ready, or it is
+ * too long, which fails the link. */
 const weft_request_entry *weft_link_ready_request(const weft_link *link, uint64_t chunk);
 
 /* Gives the link a stream of the communicator's, if it has none. */

@@ -49,7 +49,8 @@ static void follow_ring(weft_link *link)
                                     : link->posted - link->finished < port->ring.depth;
         if (!is_due)
             return;
-        uint64_t bytes = port->sending ? *weft_port_length(port, sequence) : link->request.bytes;
+        uint64_t bytes =
+            port->sending ? *weft_told_length(port->outgoing, sequence) : link->request.bytes;
         link->requests[link->posted++ % WEFT_REQUEST_QUEUE] = (weft_request_entry){NULL, bytes, 1};
     }
 }

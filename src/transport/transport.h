@@ -107,6 +107,7 @@ typedef struct weft_link_request {
     uint64_t bytes;
     uint64_t signature; /* whatever else the two ends must agree on */
     void *buffer;       /* the receive buffer to register, or NULL */
+    uint64_t *length;   /* as in weft_channel_options; or NULL */
     bool sending, on_device, recordable;
     bool packs; /* the plan has a kernel of its own that fills or drains a whole message */
     bool single_buffered; /* the ring holds no more than one message */
@@ -114,7 +115,8 @@ typedef struct weft_link_request {
 } weft_link_request;
 
 /* Connects every request, in step with the peers' own calls. The nth link that sends to a rank
- * meets that rank's nth link that receives from this one. A failure reaches all the peers. */
+ * meets that rank's nth link that receives from this one, be it this rank itself. A failure reaches
+ * all the peers. */
 weft_status weft_links_connect(weft_communicator *communicator, size_t count,
                                const weft_link_request requests[]);
 

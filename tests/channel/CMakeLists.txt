@@ -1,6 +1,6 @@
 target_sources(weft-conformance PRIVATE
-  choice.c communicators.c data.c errors.c groups.c large.c memory.c native.c order.c queues.c
-  timeouts.c)
+  choice.c communicators.c data.c errors.c groups.c large.c lengths.c memory.c native.c order.c
+  queues.c timeouts.c)
 set_source_files_properties(choice.c TARGET_DIRECTORY weft-conformance
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 
@@ -8,6 +8,7 @@ weft_add_conformance(communicators RANKS 4)
 weft_add_conformance(channel RANKS 2)
 weft_add_conformance(channel VARIANT no-thread RANKS 2 ENVIRONMENT WEFT_TEST_THREADS=single)
 weft_add_conformance(channel-choice RANKS 2)
+weft_add_conformance(channel-lengths RANKS 2)
 weft_add_conformance(channel-memory RANKS 2 ENVIRONMENT CUDA_MODULE_LOADING=LAZY)
 weft_add_conformance(channel-timeouts RANKS 2)
 weft_add_conformance(channel-groups RANKS 5)

@@ -40,7 +40,7 @@ static void ends_that_disagree_both_fail(void **state)
     odd = plain_end(&rig);
     odd.peer = rig.rank;
     assert_fails(weft_channel_create(rig.communicator, &odd, 1, &channel), WEFT_ERROR_INVALID,
-                 "must be one of the others");
+                 "create both ends in one call");
     rig_close(&rig);
 }
 

@@ -31,7 +31,9 @@ static void swap_ranks(weft_communicator *communicator, int rank)
         {sizeof *ends, WEFT_DIRECTION_SEND, 1 - rank, sizeof sent},
         {sizeof *ends, WEFT_DIRECTION_RECEIVE, 1 - rank, sizeof received}};
     weft_channel *channels[2] = {NULL};
-    check(weft_channel_create(communicator, (const weft_channel_options *)ends, 2, channels));
+    /* That release's header had the shorter struct, so the compiler must not compare the sizes. */
+    const void *volatile options = ends;
+    check(weft_channel_create(communicator, options, 2, channels));
     check(weft_channel_group(channels, (void *[]){&sent, &received}, 2, NULL));
     printf("received %d\n", received);
     weft_channel_destroy(channels[0]);

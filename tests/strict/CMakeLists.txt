@@ -42,6 +42,8 @@ weft_add_strict_test(halo-property.gpu-aware RANKS 2 ${few_cases} WEFT_GPU_AWARE
   WEFT_STRICT_PEERS=none ${suite} halo-property)
 weft_add_strict_test(channel-groups.gpu-aware RANKS 2
   ENVIRONMENT WEFT_GPU_AWARE_MPI=1 WEFT_TEST_THREADS=single ${suite} channel-groups *gpu_aware_mpi)
+weft_add_strict_test(channel-lengths.gpu-aware RANKS 2
+  ENVIRONMENT WEFT_GPU_AWARE_MPI=1 WEFT_TEST_THREADS=single ${suite} channel-lengths)
 weft_add_strict_test(channel-timeouts.gpu-aware RANKS 2
   ENVIRONMENT WEFT_GPU_AWARE_MPI=1 ${suite} channel-timeouts *gpu_aware_mpi)
 weft_add_strict_test(halo-property.one-gpu RANKS 2 ${few_cases} WEFT_STRICT_DEVICES=1
@@ -85,7 +87,7 @@ add_machine_test(pool contract ENVIRONMENT WEFT_STRICT_PEERS=none)
 foreach(group core barrier pipeline contract)
   add_machine_test(queues ${group})
 endforeach()
-foreach(group channel channel-groups channel-queues)
+foreach(group channel channel-groups channel-lengths channel-queues)
   add_machine_test(queues ${group} RANKS 2)
 endforeach()
 foreach(group halo-property rank-barrier rank-contract)
@@ -117,4 +119,5 @@ foreach(group core barrier contract)
   weft_add_strict_test(${group}.bare ${bare} ${suite} ${group})
 endforeach()
 weft_add_strict_test(halo-property.bare RANKS 2 ${few_cases} ${bare} ${suite} halo-property)
+weft_add_strict_test(channel-lengths.bare RANKS 2 ${bare} ${suite} channel-lengths)
 weft_add_strict_test(rank-barrier.bare RANKS 4 ${bare} ${suite} rank-barrier *replayed*)

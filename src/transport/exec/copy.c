@@ -27,7 +27,8 @@ static weft_status progress(weft_link *link)
 bool weft_copy_try_eagerly(const weft_operation *operation)
 {
     weft_link *link = operation->link;
-    if (link->plan.on_host != &weft_copy_executor || link->plan.ring.chunks != 1 || link->active)
+    if (link->plan.on_host != &weft_copy_executor || link->plan.ring.chunks != 1 || link->active ||
+        weft_host_refuses_length(&link->host_port, link->communicator->context->watchdog.page))
         return false;
     for (int poll = 0; poll < EAGER_POLLS; poll++)
         if (copy_chunk(link, operation->buffer, operation->bytes)) {

@@ -35,10 +35,11 @@ static weft_status enqueue_copy(const weft_link *link, char *buffer, uint64_t by
                                 weft_stream *stream)
 {
     place at = place_of(link, chunk);
-    uint64_t length = weft_link_chunk_length(link, bytes, chunk);
+    const weft_ring *ring = &link->plan.ring;
+    uint64_t length = weft_chunk_length(bytes, ring->chunk_bytes, chunk % ring->chunks);
     if (length) {
         char *slot = weft_port_slot(&link->host_port, at.lane, at.sequence);
-        char *part = buffer + chunk % link->plan.ring.chunks * link->plan.ring.chunk_bytes;
+        char *part = buffer + chunk % ring->chunks * ring->chunk_bytes;
         bool sending = link->request.sending;
         WEFT_TRY(weft_stream_copy(sending ? slot : part, sending ? part : slot, length, stream));
     }
@@ -65,8 +66,12 @@ static weft_status progress(weft_link *link)
         } else {
             if (weft_counter_load(&port->incoming[at.lane]) < at.needed)
                 break;
-            WEFT_TRY(
-                enqueue_copy(link, request->buffer, request->bytes, chunk, link->borrowed->stream));
+            uint64_t bytes = request->bytes;
+            if (port->length) {
+                bytes = weft_port_message_bytes(port, at.lane, at.sequence);
+                weft_port_pass_length(port, at.lane, at.sequence, bytes);
+            }
+            WEFT_TRY(enqueue_copy(link, request->buffer, bytes, chunk, link->borrowed->stream));
         }
     }
     return WEFT_SUCCESS;

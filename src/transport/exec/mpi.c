@@ -23,20 +23,42 @@ static bool locate(const weft_link *link, uint64_t chunk, char **address, int *l
     const weft_request_entry *request = weft_link_ready_request(link, chunk);
     if (!request)
         return false;
-    weft_ring pieces = {.bytes = request->bytes, .chunk_bytes = ring->lanes * ring->chunk_bytes};
-    *length = (int)weft_ring_length(&pieces, chunk % ring->chunks / ring->lanes);
-    if (!link->plan.stream_moves_data) {
-        *address = *length ? request->buffer + chunk % ring->chunks * ring->chunk_bytes : NULL;
-        /* Two messages may have the same buffer, and must then land in order. */
-        return link->request.sending || chunk / ring->chunks == link->host_chunks / ring->chunks;
-    }
+    const weft_port *port = &link->host_port;
+    bool sending = link->request.sending;
     uint64_t sequence = chunk / ring->lanes;
-    uint64_t slack = link->request.sending ? 0 : ring->depth;
-    *address = weft_port_slot(&link->host_port, 0, sequence);
-    for (uint32_t lane = 0; lane < ring->lanes; lane++)
-        if (weft_counter_load(&link->host_port.outgoing[lane]) + slack <= sequence)
+    for (uint32_t lane = 0; link->plan.stream_moves_data && lane < ring->lanes; lane++)
+        if (weft_counter_load(&port->outgoing[lane]) + (sending ? 0 : ring->depth) <= sequence)
             return false;
-    return true;
+    uint64_t bytes = request->bytes;
+    if (sending && link->request.length)
+        bytes = *(link->plan.stream_moves_data ? weft_told_length(port->outgoing, sequence)
+                                               : port->length);
+    *length = (int)weft_chunk_length(bytes, ring->lanes * ring->chunk_bytes,
+                                     chunk % ring->chunks / ring->lanes);
+    if (link->plan.stream_moves_data) {
+        *address = weft_port_slot(port, 0, sequence);
+        return true;
+    }
+    *address = *length ? request->buffer + chunk % ring->chunks * ring->chunk_bytes : NULL;
+    /* Two messages may have the same buffer, and must then land in order. */
+    return sending || chunk / ring->chunks == link->host_chunks / ring->chunks;
+}
+
+/* Passes on how much of a message has come with this piece. Its last piece tells the whole. */
+static weft_status pass_length(weft_link *link, const MPI_Status *arrival)
+{
+    const weft_ring *ring = &link->plan.ring;
+    int count = 0;
+    WEFT_TRY(weft_mpi_result(MPI_Get_count(arrival, MPI_BYTE, &count), "receiving"));
+    if (link->host_chunks % ring->chunks == 0)
+        link->mpi.received = 0;
+    link->mpi.received += (uint64_t)count;
+    if (!link->plan.stream_moves_data)
+        *link->host_port.length = link->mpi.received;
+    for (uint32_t lane = 0; link->plan.stream_moves_data && lane < ring->lanes; lane++)
+        *weft_told_length(&link->host_port.incoming[lane], link->host_chunks / ring->lanes) =
+            link->mpi.received;
+    return WEFT_SUCCESS;
 }
 
 /* MPI can't take a send back, and its memory may change or go once the sender has given up. So that
@@ -112,12 +134,14 @@ static weft_status progress(weft_link *link)
     uint32_t lanes = link->plan.ring.lanes;
     while (link->host_chunks < link->mpi.posted_chunks) {
         int done = 0;
-        WEFT_TRY(
-            weft_mpi_result(MPI_Test(request_of(link, link->host_chunks), &done, MPI_STATUS_IGNORE),
-                            link->request.sending ? "sending" : "receiving"));
+        MPI_Status arrival;
+        WEFT_TRY(weft_mpi_result(MPI_Test(request_of(link, link->host_chunks), &done, &arrival),
+                                 link->request.sending ? "sending" : "receiving"));
         if (!done)
             break;
         WEFT_TRY(check_sender(link, 1));
+        if (link->request.length && !link->request.sending)
+            WEFT_TRY(pass_length(link, &arrival));
         link->host_chunks += lanes;
         for (uint32_t lane = 0; link->plan.stream_moves_data && lane < lanes; lane++)
             weft_counter_store(&link->host_port.incoming[lane], link->host_chunks / lanes);

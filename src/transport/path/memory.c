@@ -115,6 +115,12 @@ weft_status weft_link_import(weft_link *link, const weft_link_handles *theirs)
                                     .ours = &memory->shared->failed[sending],
                                     .their_failed = &peer->watchdog->failed,
                                     .rank = link->request.peer};
+    /* A process can't open its own device handles, and needs none. */
+    if (link->twin) {
+        memory->peer_device.base = (char *)link->twin->memory.device;
+        memory->target = sending && link->plan.zero_copy ? link->twin->request.buffer : NULL;
+        return WEFT_SUCCESS;
+    }
     if (theirs->has_device) {
         weft_status status = open_import(link, true, &theirs->device, &memory->peer_device);
         if (status == WEFT_ERROR_BACKEND || status == WEFT_ERROR_UNSUPPORTED)
@@ -141,7 +147,8 @@ weft_status weft_link_pin_segment(weft_link *link, bool holds_ring)
 void weft_link_close_imports(weft_link *link)
 {
     weft_link_memory *memory = &link->memory;
-    close_import(link, true, &memory->peer_device);
+    if (!weft_link_is_to_self(link))
+        close_import(link, true, &memory->peer_device);
     close_import(link, link->request.on_device, &memory->peer_buffer);
     if (memory->shared)
         __atomic_store_n(&memory->shared->closed[link->request.sending], 1, __ATOMIC_RELEASE);

@@ -33,7 +33,9 @@ static const char *check_end(const weft_end *end)
 static weft_link_plan plan(const weft_ends *ends, bool allows_zero_copy)
 {
     (void)allows_zero_copy;
-    return (weft_link_plan){.header_bytes = sizeof(weft_guard_header),
+    bool pads = ends->sender.varies && !ends->sender.recordable && !ends->receiver.recordable;
+    return (weft_link_plan){.drawback = pads ? "it would move the whole capacity each time" : NULL,
+                            .header_bytes = sizeof(weft_guard_header),
                             .ring = weft_ring_zero_copy(ends->sender.bytes),
                             .on_stream = &weft_nccl_executor,
                             .stream_moves_data = true};

@@ -36,6 +36,7 @@ typedef struct weft_end {
     bool gpu_aware_mpi, mpi_in_background;
     bool posts_whole; /* it may post a whole message to MPI, and then leave for a while */
     bool has_kernel, can_share, can_pin; /* the back end's optional slots */
+    bool varies;                         /* each message has its own length */
     bool packs, single_buffered;         /* as in weft_link_request */
 } weft_end;
 

@@ -18,7 +18,7 @@ weft_ring weft_ring_chunked(const weft_ends *ends, weft_ring_shape shape)
     uint32_t depth = 2;
     if (chunks == lanes && (ends->sender.single_buffered || ends->receiver.single_buffered))
         depth = 1;
-    else if (bytes <= 4 * WEFT_KIB)
-        depth = 16; /* lets a sender of small messages run ahead */
+    else if (bytes <= 4 * WEFT_KIB) /* lets a sender of small messages run ahead */
+        depth = ends->sender.varies ? WEFT_MAX_TOLD_DEPTH : 16;
     return weft_ring_of(bytes, chunks, (uint32_t)lanes, depth);
 }

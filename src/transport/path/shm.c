@@ -19,7 +19,7 @@ static bool is_between_hosts(const weft_ends *ends)
 /* Whether each message takes the next lane, and travels in the cache line of its counter. */
 static bool is_inline(const weft_ends *ends)
 {
-    return is_between_hosts(ends) && !ends->sender.packs &&
+    return is_between_hosts(ends) && !ends->sender.packs && !ends->sender.varies &&
            ends->sender.bytes <= sizeof(((weft_counter *)NULL)->padding);
 }
 

@@ -81,17 +81,12 @@ static weft_status open_best(weft_link *link)
     return WEFT_FAIL(status, "no path leads to rank %d (%s)", link->request.peer, link->reason);
 }
 
-weft_status weft_link_connect(const weft_link_request *request)
+/* Gives an open link to the plan that asked for it. */
+static void hand_over(weft_link *link)
 {
-    weft_link *link = NULL;
-    WEFT_TRY(weft_link_introduce(WEFT_SUCCESS, request, &link));
-    const weft_path_type *forced = weft_path_find(link->ends.sender.path);
-    weft_status status = forced ? open_forced(link, forced) : open_best(link);
-    if (status != WEFT_SUCCESS) {
-        free(link);
-        return status;
-    }
-    if (request->buffer && !link->registered.shareable && link->path->within_node)
+    const weft_link_request *request = &link->request;
+    if (request->buffer && !request->length && !link->registered.shareable &&
+        link->path->within_node)
         weft_link_note(link, "not direct: another process can't map the buffer");
     if (weft_link_runs_kernel(link)) {
         if (!request->set->dead)
@@ -103,5 +98,58 @@ weft_status weft_link_connect(const weft_link_request *request)
              request->peer, request->bytes, request->on_device ? "device" : "host",
              link->path->name, link->reason);
     *request->link = link;
+}
+
+weft_status weft_link_connect(const weft_link_request *request)
+{
+    weft_link *link = NULL;
+    WEFT_TRY(weft_link_introduce(WEFT_SUCCESS, request, &link));
+    const weft_path_type *forced = weft_path_find(link->ends.sender.path);
+    weft_status status = forced ? open_forced(link, forced) : open_best(link);
+    if (status != WEFT_SUCCESS) {
+        free(link);
+        return status;
+    }
+    hand_over(link);
     return WEFT_SUCCESS;
+}
+
+/* Nothing is measured: the first path that opens has the least to do. One that is forced but can't
+ * stay within a rank, such as NCCL, is passed over, since the same code runs on any rank count. */
+static weft_status open_to_self(weft_link *const ends[2])
+{
+    const weft_path_type *forced = weft_path_find(ends[0]->ends.sender.path);
+    if (forced && !weft_path_plan(forced, &ends[0]->ends, true).obstacle)
+        return weft_link_open_to_self(ends, forced);
+    weft_status status =
+        WEFT_FAIL(WEFT_ERROR_UNSUPPORTED, "no path leads from this rank to itself");
+    for (size_t row = 0; status != WEFT_SUCCESS && weft_path_at(row); row++)
+        if (!weft_select_objection(weft_path_at(row), &ends[0]->ends))
+            status = weft_link_open_to_self(ends, weft_path_at(row));
+    return status;
+}
+
+weft_status weft_link_connect_to_self(const weft_link_request *receive,
+                                      const weft_link_request *send)
+{
+    weft_link *ends[] = {calloc(1, sizeof(weft_link)), calloc(1, sizeof(weft_link))};
+    weft_status status = ends[0] && ends[1] ? WEFT_SUCCESS : WEFT_FAIL_MEMORY();
+    for (int i = 0; i < 2 && status == WEFT_SUCCESS; i++)
+        status = weft_link_describe(i ? send : receive, ends[i]);
+    if (status == WEFT_SUCCESS) {
+        ends[0]->ends.sender = ends[1]->ends.sender;
+        ends[1]->ends.receiver = ends[0]->ends.receiver;
+        status = weft_link_compare(ends[0]);
+    }
+    if (status == WEFT_SUCCESS)
+        status = open_to_self(ends);
+    for (int i = 0; i < 2; i++) {
+        if (status != WEFT_SUCCESS) {
+            free(ends[i]);
+            continue;
+        }
+        weft_link_note(ends[i], "the peer is this rank");
+        hand_over(ends[i]);
+    }
+    return status;
 }

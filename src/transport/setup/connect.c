@@ -42,22 +42,39 @@ static bool is_peer(const weft_communicator *communicator, int peer)
     return peer >= 0 && peer < communicator->info.rank_count && peer != communicator->info.rank;
 }
 
-/* Fails on a request that names no peer. */
+/* Lists the requests that are for other ranks. Fails on one that names no rank. */
 static weft_status list_visits(const weft_communicator *communicator, size_t count,
-                               const weft_link_request requests[], visit *visits)
+                               const weft_link_request requests[], visit *visits, size_t *listed)
 {
     int rank = communicator->info.rank;
     for (size_t i = 0; i < count; i++) {
         int peer = requests[i].peer;
-        if (!is_peer(communicator, peer))
-            return WEFT_FAIL(
-                WEFT_ERROR_INVALID,
-                "peer is %d, but this is rank %d of %d: a peer must be one of the others", peer,
-                rank, communicator->info.rank_count);
-        visits[i] = (visit){order_of(rank, peer), peer, requests[i].sending == (rank > peer), i};
+        if (is_peer(communicator, peer))
+            visits[(*listed)++] =
+                (visit){order_of(rank, peer), peer, requests[i].sending == (rank > peer), i};
+        else if (peer != rank)
+            return WEFT_FAIL(WEFT_ERROR_INVALID,
+                             "peer is %d: give one of the %d ranks, or MPI_PROC_NULL", peer,
+                             communicator->info.rank_count);
     }
-    qsort(visits, count, sizeof *visits, compare_visits);
+    qsort(visits, *listed, sizeof *visits, compare_visits);
     return WEFT_SUCCESS;
+}
+
+static weft_status connect_to_self(int rank, size_t count, const weft_link_request requests[])
+{
+    for (size_t next[2] = {0};; next[0]++, next[1]++) {
+        for (int sending = 0; sending < 2; sending++)
+            while (next[sending] < count && (requests[next[sending]].peer != rank ||
+                                             requests[next[sending]].sending != sending))
+                next[sending]++;
+        if (next[0] == count && next[1] == count)
+            return WEFT_SUCCESS;
+        if (next[0] == count || next[1] == count)
+            return WEFT_FAIL(WEFT_ERROR_INVALID,
+                             "peer is %d, which is this rank: create both ends in one call", rank);
+        WEFT_TRY(weft_link_connect_to_self(&requests[next[0]], &requests[next[1]]));
+    }
 }
 
 static size_t count_same_peer(const visit *visits, size_t count)
@@ -136,10 +153,13 @@ weft_status weft_links_connect(weft_communicator *communicator, size_t count,
                                const weft_link_request requests[])
 {
     visit *visits = calloc(count + 1, sizeof *visits);
+    size_t listed = 0;
     weft_status status =
-        visits ? list_visits(communicator, count, requests, visits) : WEFT_FAIL_MEMORY();
+        visits ? list_visits(communicator, count, requests, visits, &listed) : WEFT_FAIL_MEMORY();
     if (status == WEFT_SUCCESS)
-        status = visit_peers(communicator, visits, count, requests);
+        status = connect_to_self(communicator->info.rank, count, requests);
+    if (status == WEFT_SUCCESS)
+        status = visit_peers(communicator, visits, listed, requests);
     else
         status = weft_links_refuse(communicator, status,
                                    (weft_peer_list){&requests->peer, sizeof *requests, count});

@@ -22,6 +22,10 @@ bool weft_detect_gpu_aware_mpi(const weft_backend *backend, char *evidence, size
 /* Connects one link, with a peer that is at the same point. */
 weft_status weft_link_connect(const weft_link_request *request);
 
+/* The same for both ends of a link within this rank. */
+weft_status weft_link_connect_to_self(const weft_link_request *receive,
+                                      const weft_link_request *send);
+
 /* ---- tuning_file.c ---- */
 
 /* Collective, at the two ends of a communicator's life. */
@@ -62,6 +66,25 @@ weft_status weft_link_introduce(weft_status status, const weft_link_request *req
 /* Opens the link on `path`, with the peer, and adds it to its set. Both ends succeed, or both are
  * left as they were. */
 weft_status weft_link_open(weft_link *link, const weft_path_type *path);
+
+/* The same steps for the receiving and the sending end within one rank, which need no messages. */
+weft_status weft_link_open_to_self(weft_link *const ends[2], const weft_path_type *path);
+
+/* ---- end.c: one end's steps, in their order ---- */
+
+/* Fills in a zeroed link's request, and its own end. */
+weft_status weft_link_describe(const weft_link_request *request, weft_link *link);
+
+/* Refuses ends that differ. */
+weft_status weft_link_compare(const weft_link *link);
+
+/* For a link that has a path and a plan: allocate, and then open the other end's memory. */
+weft_status weft_link_set_up(weft_link *link, weft_link_handles *handles);
+weft_status weft_link_attach(weft_link *link, const weft_link_handles *theirs);
+
+/* One of these follows: the first once both ends have disconnected. */
+void weft_link_undo(weft_link *link);
+void weft_link_add_to_set(weft_link *link);
 
 /* ---- descriptors.c ---- */
 

@@ -46,6 +46,7 @@ static weft_status connect_ways(trial *test, weft_status prepared, const weft_pa
         request.bytes = test->bytes;
         request.sending = request.sending != back;
         request.packs = request.splits = false;
+        request.length = NULL;
         bool registers = !request.sending && test->link->ends.receiver.registered;
         request.buffer = registers ? test->scratch : NULL;
         weft_link *way = NULL;

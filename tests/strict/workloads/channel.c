@@ -1,6 +1,7 @@
 /* A ring of channels, a rank barrier, and a communicator by itself. */
 #include "strict/workloads/parts.h"
 
+#include <string.h>
 #include <weft/channel.h>
 #include <weft/rank_barrier.h>
 
@@ -47,6 +48,48 @@ static void destroy_ring(workbench *bench)
 static bool has_arrived(workbench *bench)
 {
     return output_is_input(bench, 0, BENCH_DOUBLES, rank_along(bench, -1));
+}
+
+/* The lengths lie at the end of the output, which the message does not reach. A ring that is never
+ * used takes a failure in planning to the other ranks. */
+static weft_status create_to_self(workbench *bench)
+{
+    uint64_t *lengths = (uint64_t *)bench->outputs[0] + BENCH_DOUBLES - 2;
+    const int peers[] = {bench->rank, bench->rank, rank_along(bench, -1), rank_along(bench, 1)};
+    weft_channel_options ends[4];
+    for (int i = 0; i < 4; i++)
+        ends[i] = (weft_channel_options){.size = sizeof *ends,
+                                         .direction =
+                                             i % 2 ? WEFT_DIRECTION_SEND : WEFT_DIRECTION_RECEIVE,
+                                         .peer = peers[i],
+                                         .bytes = BENCH_BYTES - 2 * sizeof *lengths,
+                                         .memory = bench->form.memory,
+                                         .path = i < 2 ? WEFT_PATH_AUTO : WEFT_PATH_STAGED,
+                                         .length = &lengths[i % 2]};
+    weft_channel *channels[4] = {NULL};
+    STEP(weft_channel_create(bench->communicator, ends, 4, channels));
+    bench->plans[0] = channels[0];
+    bench->plans[1] = channels[1];
+    weft_channel_destroy(channels[2]);
+    weft_channel_destroy(channels[3]);
+    return WEFT_SUCCESS;
+}
+
+static weft_status run_to_self(workbench *bench)
+{
+    static const uint64_t half = BENCH_BYTES / 2;
+    STEP(weft_memory_copy((uint64_t *)bench->outputs[0] + BENCH_DOUBLES - 1, &half, sizeof half,
+                          bench->streams[0]));
+    return run_ring(bench);
+}
+
+static bool has_come_back(workbench *bench)
+{
+    const double *found = read_buffer(bench, bench->outputs[0]);
+    bool right = true;
+    for (int64_t i = 0; i < BENCH_DOUBLES - 2; i++)
+        right &= found[i] == (i < BENCH_DOUBLES / 2 ? input_value(bench->rank, 0, i) : 0);
+    return right && !memcmp(&found[BENCH_DOUBLES - 2], &found[BENCH_DOUBLES - 1], sizeof(uint64_t));
 }
 
 static weft_status create_barrier(workbench *bench)
@@ -104,6 +147,7 @@ static void destroy_communicator(workbench *bench)
 }
 
 const primitive CHANNEL = {true, create_ring, run_ring, destroy_ring, has_arrived, enqueue_ring};
+const primitive TO_SELF = {true, create_to_self, run_to_self, destroy_ring, has_come_back, NULL};
 const primitive RANK_BARRIER = {true,         create_barrier, run_barrier, destroy_barrier,
                                 is_untouched, enqueue_barrier};
 const primitive COMMUNICATOR = {

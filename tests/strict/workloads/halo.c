@@ -63,6 +63,33 @@ static bool has_ghosts(workbench *bench)
     return right;
 }
 
+/* The last row has the ghosts: the next rank's first row, backwards. */
+static weft_status create_ids(workbench *bench)
+{
+    enum { OWNED = BENCH_DOUBLES - ROW };
+    static int64_t ids[BENCH_DOUBLES];
+    for (int i = 0; i < BENCH_DOUBLES; i++)
+        ids[i] = i < OWNED ? bench->rank * OWNED + i
+                           : rank_along(bench, 1) * OWNED + BENCH_DOUBLES - 1 - i;
+    weft_halo_field field = {
+        .size = sizeof field, .element_bytes = sizeof(double), .sum = WEFT_SUM_F64};
+    weft_halo_ids_options options = {
+        sizeof options, ids, OWNED, ids + OWNED, ROW, &field, 1, .memory = bench->form.memory};
+    weft_halo *halo = NULL;
+    STEP(weft_halo_create_ids(bench->communicator, &options, &halo));
+    bench->plans[0] = halo;
+    return WEFT_SUCCESS;
+}
+
+static bool has_listed_ghosts(workbench *bench)
+{
+    const double *found = read_buffer(bench, bench->inputs[0]);
+    bool right = is_row(found, bench->rank, 0);
+    for (int64_t i = 0; i < ROW; i++)
+        right = right && found[BENCH_DOUBLES - 1 - i] == input_value(rank_along(bench, 1), 0, i);
+    return right;
+}
+
 static void list_faces(const workbench *bench, void *faces[4])
 {
     faces[WEFT_FACE_TO_LOW] = bench->inputs[0];
@@ -107,4 +134,5 @@ static bool has_faces(workbench *bench)
 }
 
 const primitive HALO = {true, create_field, run_field, destroy, has_ghosts, enqueue_field};
+const primitive HALO_IDS = {true, create_ids, run_field, destroy, has_listed_ghosts, enqueue_field};
 const primitive FACES = {true, create_faces, run_faces, destroy, has_faces, enqueue_faces};
