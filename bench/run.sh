@@ -45,7 +45,8 @@ part python3 bench/contract/einsum.py build/lib/libweft.so
 part build/bench/bin/contract-host
 part bench/contract/ranks.sh build cpu
 part bench/contract/ranks.sh build plan
-part build/bench/bin/bench-halo-planning
+part bench/ranks/run.sh planning
+part bench/ranks/run.sh host_nodes
 gpu_aware paths
 
 start_mps
@@ -54,7 +55,7 @@ part bench/ranks/run.sh plain_lattice
 for name in many_plans nccl tcp heat_nodes; do
     part bench/ranks/run.sh "$name"
 done
-for name in host_channel host_lattice channel halo nodes paths heat; do
+for name in host_channel host_lattice channel halo indexed nodes paths heat; do
     gpu_aware "$name"
 done
 part bench/contract/ranks.sh build gpu

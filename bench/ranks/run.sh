@@ -7,6 +7,9 @@
 #   host_lattice   the reference lattice on host memory
 #   channel        the ping-pong against a GPU-aware MPI: blocking, enqueued ahead and replayed
 #   halo           the same for the lattice and for a field
+#   indexed        the same for the index lists of a 27-point matrix
+#   planning       what planning a halo costs, with ten times the ghosts and the ranks
+#   host_nodes     the path `mpi` against MPI by hand, on host memory
 #   nodes          those halos with each rank treated as a node, so that weft too goes through MPI
 #   nccl           the path on NCCL against NCCL by hand, over the loopback interface
 #   tcp            `staged` against naive staging, and `auto` beside each path, on MPI over TCP
@@ -70,6 +73,21 @@ halo() {
     # On 8 ranks, `mpi-tuned` is slower in a process that also runs `mpi`.
     each_issue mpi-tuned 8 halo --grid 256x256x256 --corners
     figure 8 halo --grid 256x256x256 --corners --memory device --repeats 9 --method mpi
+}
+
+indexed() {
+    each_issue mpi-tuned 8 halo --grid 64x64x64 --corners --indexed
+}
+
+planning() {
+    for ranks in 3 30; do
+        OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+            "${mpiexec[0]}" -n "$ranks" "$build/bench/bin/bench-halo-planning"
+    done
+}
+
+host_nodes() {
+    figure 2 halo --mpi 1.1.1.2 --L 4:16:4 --memory host --method mpi-tuned,mpi-path --repeats 100
 }
 
 nodes() {
@@ -147,7 +165,7 @@ nvshmem() {
 }
 
 parts='plain|plain_lattice|host_channel|host_lattice|channel|halo|nodes|paths|heat'
-parts+='|nccl|tcp|heat_nodes|many_plans|nvshmem'
+parts+='|nccl|tcp|heat_nodes|many_plans|nvshmem|indexed|planning|host_nodes'
 if [[ ! ${1:-} =~ ^($parts)$ ]]; then
     echo "usage: $0 $parts" >&2
     exit 2

@@ -60,8 +60,8 @@ static int compare_claims(const void *left, const void *right)
                                       : WEFT_COMPARE(a->peer, b->peer);
 }
 
-/* Both ends order their lists by the ghosts' indices. */
-static weft_status write_answers(claim *claims, size_t count, answer **answers, size_t *written)
+/* Two for each ghost at most. Both ends order their lists by the ghosts' indices. */
+static weft_status write_answers(claim *claims, size_t count, answer *answers, size_t *written)
 {
     qsort(claims, count, sizeof *claims, compare_claims);
     const claim *owner = NULL;
@@ -79,10 +79,10 @@ static weft_status write_answers(claim *claims, size_t count, answer **answers, 
             return WEFT_FAIL(WEFT_ERROR_INVALID,
                              "rank %d has id %" PRId64 " as a ghost, but no rank owns it",
                              next->peer, next->id);
-        answer to_owner = {owner->peer, true, {next->peer, owner->index, 0, next->index}};
-        answer to_ghost = {next->peer, false, {owner->peer, next->index, 0, next->index}};
-        WEFT_APPEND(*answers, *written, to_owner);
-        WEFT_APPEND(*answers, *written, to_ghost);
+        answers[(*written)++] =
+            (answer){owner->peer, true, {next->peer, owner->index, 0, next->index}};
+        answers[(*written)++] =
+            (answer){next->peer, false, {owner->peer, next->index, 0, next->index}};
     }
     return WEFT_SUCCESS;
 }
@@ -110,10 +110,11 @@ static weft_status discover(weft_halo *halo, const void *read)
     status = weft_sparse_exchange(communicator, status, sizeof(claim), claims, &arrived);
     free(claims.data);
 
-    answer *answers = NULL;
+    answer *answers = calloc(2 * arrived.count + 1, sizeof *answers);
     size_t count = 0;
     if (status == WEFT_SUCCESS)
-        status = write_answers(arrived.data, arrived.count, &answers, &count);
+        status = answers ? write_answers(arrived.data, arrived.count, answers, &count)
+                         : WEFT_FAIL_MEMORY();
     free(arrived.data);
     status = weft_sparse_exchange(communicator, status, sizeof *answers,
                                   (weft_records){answers, count}, &arrived);

@@ -134,7 +134,8 @@ static weft_status read_reports(const search *state, report *reports, size_t cou
         const weft_subdomain *next = &domain->near[i];
         if (compare_steps(last, next))
             domain->near[domain->near_count++] = *next;
-        else if (last->rank != next->rank || memcmp(&last->cells, &next->cells, sizeof next->cells))
+        else if (last->rank != next->rank ||
+                 memcmp(&last->cells, &next->cells, sizeof next->cells) != 0)
             return WEFT_FAIL(WEFT_ERROR_MISMATCH,
                              "the neighbours form no grid: two ways to one place lead to ranks %d "
                              "and %d",

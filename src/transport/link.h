@@ -65,7 +65,6 @@ struct weft_link {
     weft_link_request request;
     weft_ends ends;
     weft_pointer_info registered; /* the allocation of request.buffer */
-    bool length_is_on_device;
     const weft_link *twin; /* the other end, during the handshake of a link within this rank */
 
     /* Set by the handshake. */
@@ -75,6 +74,7 @@ struct weft_link {
     bool probes;            /* the handshake includes the path's probe */
     weft_peer_access found; /* by this attempt, if it has failed */
     bool blocks;            /* a call with a stream has to drive the transfer itself */
+    bool length_is_on_device;
     weft_link_memory memory;
     weft_port port;      /* for the stream */
     weft_port host_port; /* the same counters and slots, at the host's addresses */

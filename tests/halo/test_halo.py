@@ -82,7 +82,9 @@ class Field(unittest.TestCase):
         methods = ("--method", "mpi,mpi-tuned,naive-staged,auto,limit")
         rows = weft.results("halo", *shape, "--indexed", *methods, *QUICK, ranks=4)
         self.assertTrue(all(row["params"]["indexed"] for row in rows))
-        skipped = {(row["params"]["memory"], row["method"]) for row in rows if row["status"] != "ok"}
+        skipped = {
+            (row["params"]["memory"], row["method"]) for row in rows if row["status"] != "ok"
+        }
         allowed = {("host", "naive-staged"), ("device", "mpi"), ("device", "mpi-tuned")}
         self.assertLessEqual(skipped, allowed)
 
