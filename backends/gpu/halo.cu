@@ -101,6 +101,18 @@ __device__ void run_tile(const weft_box_segment &segment, uint32_t index, char *
         move_tile<uint64_t, true>(segment, tile);
 }
 
+/* One thread calls this. After another call's message, the plan's ports signal nothing more. */
+__device__ void run_stamp(const weft_box_segment &segment, const weft_polling &polling,
+                          char *message)
+{
+    uint32_t word = weft_segment_stamp(&segment, message);
+    if (!word)
+        return;
+    raise_error(segment.port.error, word, polling.watchdog);
+    if (segment.port.dead)
+        *segment.port.dead = 1;
+}
+
 /* False if the port is dead. One thread calls this. */
 __device__ bool wait_for_turn(const weft_port &port, const weft_polling &polling,
                               uint64_t &sequence)
@@ -148,8 +160,12 @@ __global__ void GPU_LAUNCH_BOUNDS(THREADS, 4)
         char *field = launch.fields[segment.field];
         char *other =
             segment.kind == WEFT_SEGMENT_MIRROR ? launch.fields[segment.other_field] : port.slots;
-        run_tile(segment, tile - segment.first_tile, field,
-                 signals ? weft_port_slot(&port, 0, sequence) : other);
+        if (signals)
+            other = weft_port_slot(&port, 0, sequence);
+        if (segment.action != WEFT_ACTION_STAMP)
+            run_tile(segment, tile - segment.first_tile, field, other);
+        else if (threadIdx.x == 0)
+            run_stamp(segment, launch.polling, other);
         sync_block();
         if (leads)
             count_tile(segment, sequence);

@@ -151,6 +151,7 @@ __device__ void help(const weft_move &move, const launch_header &header)
 struct worker_state {
     uint64_t sequence;
     uint64_t chunk; /* the next one, within the message */
+    uint64_t bytes; /* of the message, once the chunk is ready */
     uint32_t move, index;
     bool ready;
 };
@@ -175,7 +176,7 @@ __device__ void handle_chunk(const weft_move &move, const launch_header &header,
     if (!weft_port_is_zero_copy_receiver(&port)) {
         char *slot = weft_port_slot(&port, worker.index, worker.sequence);
         char *part = move.buffer + worker.chunk * port.ring.chunk_bytes;
-        uint64_t bytes = weft_port_message_bytes(&port, worker.index, worker.sequence);
+        uint64_t bytes = worker.bytes;
         bool fits = bytes <= port.ring.bytes;
         copy_bytes(port.sending ? slot : part, port.sending ? part : slot,
                    fits ? weft_chunk_length(bytes, port.ring.chunk_bytes, worker.chunk) : 0);
@@ -271,6 +272,8 @@ __device__ void run_workers(const weft_move *moves, const launch_header &header)
             if (pending && !own.ready && wait.is_time_to_look(look))
                 pending = keeps_waiting(moves[own.move], header, own, wait);
         } while (count == 1 && pending && !own.ready);
+        if (own.ready)
+            own.bytes = weft_port_message_bytes(&port, lane, own.sequence);
         workers[threadIdx.x] = own;
         /* Not while anything is left to wait for: the next kernel might crowd out the peer's. */
         if (sync_block_and(!pending ||

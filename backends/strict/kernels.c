@@ -241,7 +241,11 @@ static void reach_segment(const weft_box_launch *launch, weft_box_segment *segme
     if (segment->indices)
         segment->indices =
             strict_reach(segment->indices, segment->extent[0] * sizeof *segment->indices);
-    fields[segment->field] = reach_field(launch->fields[segment->field], segment, segment->offset);
+    if (segment->action == WEFT_ACTION_STAMP && !segment->port.incoming)
+        segment->port.error = strict_reach(segment->port.error, sizeof *segment->port.error);
+    if (segment->action != WEFT_ACTION_STAMP)
+        fields[segment->field] =
+            reach_field(launch->fields[segment->field], segment, segment->offset);
     if (segment->kind == WEFT_SEGMENT_MIRROR)
         fields[segment->other_field] =
             reach_field(launch->fields[segment->other_field], segment, segment->other_offset);

@@ -73,6 +73,12 @@ void move_tile(const weft_box_launch &launch, size_t tile, size_t item)
     const weft_box_segment &segment = launch.segments[launch.tile_segments[tile]];
     char *other = segment.kind == WEFT_SEGMENT_MIRROR ? launch.fields[segment.other_field]
                                                       : segment.port.slots;
+    if (segment.action == WEFT_ACTION_STAMP) {
+        uint32_t word = item == 0 ? weft_segment_stamp(&segment, other) : 0;
+        if (word && !*segment.port.error)
+            *segment.port.error = word;
+        return;
+    }
     uint64_t tile_bytes = uint64_t{segment.unit} * WEFT_TILE_UNITS;
     uint64_t begin = (tile - segment.first_tile) * tile_bytes;
     share{segment, launch.fields[segment.field] + segment.offset, other + segment.other_offset,

@@ -180,12 +180,17 @@ typedef enum weft_halo_operation {
     WEFT_HALO_SUM_SHARED = 2
 } weft_halo_operation;
 
-/* What one call moves. Every rank must give the same: weft can't tell if they differ. */
+#define WEFT_HALO_NO_GHOSTS (-1)
+
+/* What one call moves. Ranks that give different ones get an error, as the plan's. */
 typedef struct weft_halo_call_options {
     size_t size;
     weft_halo_operation operation;
-    uint64_t fields; /* a sum of 1 << index; 0 for all. The others' buffers may be NULL. */
-    uint64_t depth;  /* only so many layers of ghosts; 0 for all */
+    /* A sum of (uint64_t)1 << index. The other fields' buffers may be NULL. 0 means all of them, so
+     * make no call for an empty choice. */
+    uint64_t fields;
+    /* Only so many layers of ghosts; 0 for all, or WEFT_HALO_NO_GHOSTS for shared points alone. */
+    int64_t depth;
 } weft_halo_call_options;
 
 #define WEFT_HALO_MAX_CALL_OPTIONS 1024 /* different ones, on one plan */

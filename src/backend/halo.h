@@ -15,7 +15,8 @@ typedef enum weft_segment_action {
     WEFT_ACTION_ADD_FLOAT,
     WEFT_ACTION_ADD_DOUBLE,
     WEFT_ACTION_ADD_INT32,
-    WEFT_ACTION_ADD_INT64
+    WEFT_ACTION_ADD_INT64,
+    WEFT_ACTION_STAMP /* has no box: see weft_segment_stamp */
 } weft_segment_action;
 
 typedef enum weft_segment_kind {
@@ -39,6 +40,7 @@ typedef struct weft_box_segment {
     const uint32_t *indices; /* of each row, or NULL; in the same kind of memory as the fields */
     int64_t offset;          /* of the box, from its field's first element */
     int64_t other_offset;    /* in the message, or of the mirrored box */
+    uint64_t stamp;
     /* A ring of whole messages in one lane. Without counters, `slots` is a plain local buffer. */
     weft_port port;
 } weft_box_segment;
@@ -75,6 +77,17 @@ WEFT_ANYWHERE int64_t weft_segment_row(const weft_box_segment *segment, uint64_t
         row /= segment->extent[loop];
     }
     return offset + (int64_t)row * segment->stride[segment->loops - 1];
+}
+
+/* One thread puts the stamp at the start of the message, or compares the one that is there. It
+ * returns the error word for another stamp, or 0. */
+WEFT_ANYWHERE uint32_t weft_segment_stamp(const weft_box_segment *segment, void *message)
+{
+    if (segment->kind == WEFT_SEGMENT_PACK)
+        *(uint64_t *)message = segment->stamp;
+    else if (*(const uint64_t *)message != segment->stamp)
+        return (segment->port.peer + 1) | WEFT_WORD_OTHER_CALL;
+    return 0;
 }
 
 #endif

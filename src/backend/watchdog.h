@@ -7,11 +7,11 @@
 /* A wait has expired when the clock has advanced by more than this. */
 #define WEFT_CLOCK_PER_TIMEOUT ((uint64_t)1 << 40)
 
-/* A kernel's error word is 1 + what it waited for. With one of these, it did not time out, but got
- * word that the rank has failed, a message of another link's, or one too long to send. */
-#define WEFT_WORD_GAVE_UP ((uint32_t)1 << 30)
-#define WEFT_WORD_OUT_OF_ORDER ((uint32_t)1 << 29)
-#define WEFT_WORD_TOO_LONG ((uint32_t)1 << 28)
+/* A kernel's error word is 1 + what it waited for. With one of these, it did not time out. */
+#define WEFT_WORD_GAVE_UP ((uint32_t)1 << 30)      /* the rank has failed */
+#define WEFT_WORD_OUT_OF_ORDER ((uint32_t)1 << 29) /* it sent a message of another link's */
+#define WEFT_WORD_OTHER_CALL ((uint32_t)1 << 28)   /* or of an exchange with other options */
+#define WEFT_WORD_TOO_LONG ((uint32_t)1 << 27)     /* a message to it is past the capacity */
 
 /* Each field has a cache line of its own. */
 typedef struct weft_watchdog_page {

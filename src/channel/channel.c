@@ -1,4 +1,4 @@
-#include "core/drain.h"
+#include "core/fence.h"
 #include "core/teardown.h"
 #include "transport/transport.h"
 #include "util/trace.h"
@@ -22,6 +22,7 @@ struct weft_channel {
     /* Of a receiving end without a link: the length to clear, and a stream if it needs one. */
     uint64_t *length;
     weft_stream *own_stream;
+    weft_fence fence;
     bool in_group; /* while a group's channels are checked for repeats */
     weft_teardown teardown;
 };
@@ -47,13 +48,14 @@ static weft_status read_options(weft_context *context, const void *given,
     return weft_read_memory_kind(options.memory, &request->on_device);
 }
 
-static weft_status keep_length(weft_channel *channel, uint64_t *length)
+/* An end without a peer is checked like any other, so that it fails on one rank as on many. */
+static weft_status prepare_without_peer(weft_channel *channel, const weft_link_request *request)
 {
-    weft_memory_kind kind = WEFT_MEMORY_HOST;
-    channel->length = length;
-    WEFT_TRY(weft_memory_query(channel->context, length, &kind));
+    bool is_on_device = false;
+    WEFT_TRY(weft_link_check_request(channel->communicator, request, &is_on_device));
+    channel->length = request->sending ? NULL : request->length;
     int device = weft_communicator_facts(channel->communicator)->device;
-    return kind == WEFT_MEMORY_DEVICE
+    return channel->length && is_on_device
                ? weft_stream_create(channel->context, device, &channel->own_stream)
                : WEFT_SUCCESS;
 }
@@ -76,8 +78,7 @@ static weft_status prepare(weft_communicator *communicator, const void *options,
     WEFT_TRY(weft_link_set_create(communicator, made->error, &made->links));
     request->set = made->links;
     request->link = &made->link;
-    bool clears = request->peer == MPI_PROC_NULL && request->length && !request->sending;
-    return clears ? keep_length(made, request->length) : WEFT_SUCCESS;
+    return request->peer == MPI_PROC_NULL ? prepare_without_peer(made, request) : WEFT_SUCCESS;
 }
 
 static weft_status check_count(size_t count)
@@ -135,15 +136,18 @@ weft_status weft_channel_create(weft_communicator *communicator,
     return status;
 }
 
-static bool finish(void *channel)
+static bool finish(void *plan)
 {
-    return weft_link_set_finish(((weft_channel *)channel)->links);
+    weft_channel *channel = plan;
+    return weft_fence_finish(&channel->fence) && weft_link_set_finish(channel->links);
 }
 
-static void release(void *channel)
+static void release(void *plan)
 {
-    weft_link_set_release(((weft_channel *)channel)->links);
-    weft_stream_drop(((weft_channel *)channel)->own_stream);
+    weft_channel *channel = plan;
+    weft_link_set_release(channel->links);
+    weft_fence_release(&channel->fence);
+    weft_stream_drop(channel->own_stream);
     free(channel);
 }
 
@@ -178,10 +182,11 @@ static void clear_length(void *length)
 }
 
 /* All that a transfer without a peer does. */
-static weft_status receive_nothing(const weft_channel *channel, weft_stream *stream)
+static weft_status receive_nothing(weft_channel *channel, weft_stream *stream)
 {
     if (!channel->length)
         return WEFT_SUCCESS;
+    WEFT_TRY(stream ? weft_fence_enter(&channel->fence, stream) : weft_fence_wait(&channel->fence));
     if (channel->own_stream) {
         WEFT_TRY(weft_memory_set(channel->length, 0, sizeof *channel->length,
                                  stream ? stream : channel->own_stream));

@@ -103,6 +103,11 @@ static void explain_locked(weft_async_error *error, uint32_t word)
                            "rank %d sent another message than this rank expected next: on NCCL, "
                            "two ranks must send and receive in the same order",
                            awaited);
+    else if (word & WEFT_WORD_OTHER_CALL)
+        status = WEFT_FAIL(WEFT_ERROR_MISMATCH,
+                           "rank %d gave this halo exchange other fields, another depth or another "
+                           "operation",
+                           awaited);
     else if (word & WEFT_WORD_TOO_LONG)
         status =
             WEFT_FAIL(WEFT_ERROR_INVALID,
@@ -290,7 +295,8 @@ void weft_async_error_notice(weft_async_error *error)
 /* One error tells the application not to trust its data, and so stands for all that there are. */
 static weft_status examine_all(weft_context *context, bool is_reported)
 {
-    if (!may_have_errors(context))
+    /* On a back end that can't pin the watchdog's page, a kernel can set only its plan's word. */
+    if (!may_have_errors(context) && context->backend->memory->pin)
         return WEFT_SUCCESS;
     pthread_mutex_lock(&context->diagnosis_lock);
     pthread_mutex_lock(&context->lock);

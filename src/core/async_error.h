@@ -66,8 +66,8 @@ WEFT_PRIVATE weft_status weft_async_error_check(weft_async_error *error);
  * leaves no error behind. */
 WEFT_PRIVATE weft_status weft_async_error_admit(weft_async_error *error);
 
-/* Any error of the context. While there is none, the cost does not depend on the number of plans.
- */
+/* Any error of the context. While there is none, the cost does not depend on the number of plans,
+ * if the back end can pin memory. */
 weft_status weft_async_error_check_all(weft_context *context);
 
 /* ---- For a thread that is waiting, and returns nothing yet. ---- */

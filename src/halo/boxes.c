@@ -59,8 +59,8 @@ static weft_reach find_reach(weft_halo *halo)
                 shape->low[axis] > shape->high[axis] ? shape->low[axis] : shape->high[axis];
             if (width + shape->staggered[axis] > reach.cells[axis])
                 reach.cells[axis] = width + shape->staggered[axis];
-            if ((uint64_t)width > halo->deepest)
-                halo->deepest = (uint64_t)width;
+            if (width > halo->deepest)
+                halo->deepest = width;
         }
     }
     return reach;

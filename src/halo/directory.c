@@ -7,12 +7,12 @@
 
 #include <inttypes.h>
 
-/* To the directory. */
+/* To the directory: a ghost, or a run of consecutive ids that the rank owns. */
 typedef struct claim {
     int peer;
     uint32_t index;
-    int64_t id;
-    uint64_t is_ghost;
+    uint64_t id;
+    uint64_t owned; /* 0 for a ghost */
 } claim;
 
 /* And back. */
@@ -25,27 +25,33 @@ typedef struct answer {
 /* Consecutive ids go to one rank in blocks, so a rank with a compact numbering talks to few others.
  * No block is longer than some rank's own list. Each round of blocks starts at a hashed rank, which
  * evens out the load if the ids are sparse. */
-static int directory_of(int64_t id, uint64_t block_ids, int rank_count)
+static int directory_of(uint64_t id, uint64_t block_ids, int rank_count)
 {
-    uint64_t block = (uint64_t)id / block_ids;
+    uint64_t block = id / block_ids;
     uint64_t ranks = (uint64_t)rank_count;
     return (int)((block % ranks + weft_hash(0, block / ranks) % ranks) % ranks);
 }
 
+/* A run ends with its block, and where the unsigned ids wrap around to 0. */
 static weft_status write_claims(const weft_halo_ids_options *options, uint64_t block_ids,
-                                int rank_count, weft_records *claims)
+                                int rank_count, claim **claims, size_t *count)
 {
-    size_t count = options->owned_count + options->ghost_count;
-    claim *all = calloc(count + 1, sizeof *all);
-    if (!all)
-        return WEFT_FAIL_MEMORY();
-    for (size_t i = 0; i < count; i++) {
-        bool is_ghost = i >= options->owned_count;
-        int64_t id =
-            is_ghost ? options->ghost_ids[i - options->owned_count] : options->owned_ids[i];
-        all[i] = (claim){directory_of(id, block_ids, rank_count), (uint32_t)i, id, is_ghost};
+    for (size_t first = 0, end = 0; first < options->owned_count; first = end) {
+        uint64_t id = (uint64_t)options->owned_ids[first];
+        uint64_t room = block_ids - id % block_ids;
+        do
+            end++;
+        while (end < options->owned_count && end - first < room && options->owned_ids[end] != 0 &&
+               (uint64_t)options->owned_ids[end] == id + (end - first));
+        claim run = {directory_of(id, block_ids, rank_count), (uint32_t)first, id, end - first};
+        WEFT_APPEND(*claims, *count, run);
     }
-    *claims = (weft_records){all, count};
+    for (size_t i = 0; i < options->ghost_count; i++) {
+        uint64_t id = (uint64_t)options->ghost_ids[i];
+        claim ghost = {directory_of(id, block_ids, rank_count),
+                       (uint32_t)(options->owned_count + i), id, 0};
+        WEFT_APPEND(*claims, *count, ghost);
+    }
     return WEFT_SUCCESS;
 }
 
@@ -56,8 +62,8 @@ static int compare_claims(const void *left, const void *right)
     const claim *b = right;
     if (a->id != b->id)
         return WEFT_COMPARE(a->id, b->id);
-    return a->is_ghost != b->is_ghost ? WEFT_COMPARE(a->is_ghost, b->is_ghost)
-                                      : WEFT_COMPARE(a->peer, b->peer);
+    return !a->owned != !b->owned ? WEFT_COMPARE(!a->owned, !b->owned)
+                                  : WEFT_COMPARE(a->peer, b->peer);
 }
 
 /* Two for each ghost at most. Both ends order their lists by the ghosts' indices. */
@@ -66,33 +72,35 @@ static weft_status write_answers(claim *claims, size_t count, answer *answers, s
     qsort(claims, count, sizeof *claims, compare_claims);
     const claim *owner = NULL;
     for (const claim *next = claims; next < claims + count; next++) {
-        bool has_owner = owner && owner->id == next->id;
-        if (!next->is_ghost && has_owner)
+        bool has_owner = owner && next->id - owner->id < owner->owned;
+        if (next->owned && has_owner)
             return WEFT_FAIL(WEFT_ERROR_INVALID,
-                             "id %" PRId64 " is owned twice: by rank %d and by rank %d", next->id,
-                             owner->peer, next->peer);
-        if (!next->is_ghost) {
+                             "id %" PRId64 " is owned twice: by rank %d and by rank %d",
+                             (int64_t)next->id, owner->peer, next->peer);
+        if (next->owned) {
             owner = next;
             continue;
         }
         if (!has_owner)
             return WEFT_FAIL(WEFT_ERROR_INVALID,
                              "rank %d has id %" PRId64 " as a ghost, but no rank owns it",
-                             next->peer, next->id);
-        answers[(*written)++] =
-            (answer){owner->peer, true, {next->peer, owner->index, 0, next->index}};
+                             next->peer, (int64_t)next->id);
+        uint32_t index = owner->index + (uint32_t)(next->id - owner->id);
+        answers[(*written)++] = (answer){owner->peer, true, {next->peer, index, 0, next->index}};
         answers[(*written)++] =
             (answer){next->peer, false, {owner->peer, next->index, 0, next->index}};
     }
     return WEFT_SUCCESS;
 }
 
-static weft_status read_answers(const answer *answers, size_t count, weft_index_list lists[2])
+static weft_status pick_answers(weft_records answers, bool sending, weft_index_list *list)
 {
-    for (size_t i = 0; i < count; i++) {
-        weft_index_list *list = &lists[answers[i].sending];
-        WEFT_APPEND(list->entries, list->count, answers[i].entry);
-    }
+    list->entries = calloc(answers.count + 1, sizeof *list->entries);
+    if (!list->entries)
+        return WEFT_FAIL_MEMORY();
+    for (const answer *next = answers.data; answers.count--; next++)
+        if (next->sending == sending)
+            list->entries[list->count++] = next->entry;
     return WEFT_SUCCESS;
 }
 
@@ -103,15 +111,17 @@ static weft_status discover(weft_halo *halo, const void *read)
     uint64_t block_ids = options->owned_count ? options->owned_count : 1;
     WEFT_TRY(weft_agree_on_greatest(communicator, WEFT_SUCCESS, &block_ids, 1));
 
-    weft_records claims = {0};
+    claim *claims = NULL;
+    size_t count = 0;
     weft_records arrived;
-    weft_status status = write_claims(options, block_ids,
-                                      weft_communicator_facts(communicator)->rank_count, &claims);
-    status = weft_sparse_exchange(communicator, status, sizeof(claim), claims, &arrived);
-    free(claims.data);
+    weft_status status = write_claims(
+        options, block_ids, weft_communicator_facts(communicator)->rank_count, &claims, &count);
+    status = weft_sparse_exchange(communicator, status, sizeof *claims,
+                                  (weft_records){claims, count}, &arrived);
+    free(claims);
 
     answer *answers = calloc(2 * arrived.count + 1, sizeof *answers);
-    size_t count = 0;
+    count = 0;
     if (status == WEFT_SUCCESS)
         status = answers ? write_answers(arrived.data, arrived.count, answers, &count)
                          : WEFT_FAIL_MEMORY();
@@ -121,8 +131,8 @@ static weft_status discover(weft_halo *halo, const void *read)
     free(answers);
 
     weft_index_list lists[2] = {0};
-    if (status == WEFT_SUCCESS)
-        status = read_answers(arrived.data, arrived.count, lists);
+    for (int sending = 0; sending < 2 && status == WEFT_SUCCESS; sending++)
+        status = pick_answers(arrived, sending, &lists[sending]);
     free(arrived.data);
     return weft_halo_plan_lists(halo, status, options->owned_count + options->ghost_count,
                                 lists[true], lists[false]);
@@ -140,6 +150,7 @@ static weft_status read_options(weft_halo *halo, const void *given, void *room,
     if (options->owned_count > WEFT_MAX_ELEMENTS ||
         options->ghost_count > WEFT_MAX_ELEMENTS - options->owned_count)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "a rank's ids are past the limit of 2^32");
+    halo->info.owned.extent[0] = options->owned_count;
     return weft_halo_read_fields(halo, options->fields, options->field_count, NULL,
                                  &settings->hash);
 }

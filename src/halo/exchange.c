@@ -50,18 +50,23 @@ static weft_status settle_call(const weft_halo *halo, weft_halo_call_options *ca
                          call->fields, halo->field_count);
     if (call->depth && !halo->domain.axes)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "depth is for fields on a grid");
+    if (call->depth < WEFT_HALO_NO_GHOSTS)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "depth is %" PRId64, call->depth);
     call->fields = call->fields ? call->fields : halo->all_fields;
-    call->depth = call->depth < halo->deepest ? call->depth : 0;
+    bool has_no_ghosts = call->depth == WEFT_HALO_NO_GHOSTS;
+    if (has_no_ghosts)
+        call->depth = 0;
+    else if (!call->depth || call->depth > halo->deepest)
+        call->depth = halo->deepest;
     uint64_t lack_sum = call->fields & ~halo->summed_fields;
     if (call->operation == WEFT_HALO_REVERSE && lack_sum)
         return WEFT_FAIL(WEFT_ERROR_INVALID,
                          "the plan has no reverse exchange for field %d: that needs `sum`",
                          __builtin_ctzll(lack_sum));
-    if (call->operation != WEFT_HALO_SUM_SHARED)
-        return WEFT_SUCCESS;
-    if (!(call->fields & halo->staggered_fields))
+    bool sums = call->operation == WEFT_HALO_SUM_SHARED;
+    if ((sums || has_no_ghosts) && !(call->fields & halo->staggered_fields))
         return WEFT_FAIL(WEFT_ERROR_INVALID, "no point is shared: none of the fields is staggered");
-    if (lack_sum & halo->staggered_fields)
+    if (sums && lack_sum & halo->staggered_fields)
         return WEFT_FAIL(WEFT_ERROR_INVALID, "field %d needs `sum` to sum its shared points",
                          __builtin_ctzll(lack_sum & halo->staggered_fields));
     return WEFT_SUCCESS;
@@ -84,7 +89,7 @@ static weft_status prepare_exchange(weft_halo *halo, weft_halo_call_options call
         WEFT_TRY(weft_links_wait(earlier->unfused_count, earlier->operations, NULL));
     program->direction->has_left_sends = NULL;
     if (!halo->info.recordable)
-        WEFT_TRY(weft_links_check(program->operation_count, program->operations, stream));
+        WEFT_TRY(weft_links_check(program->direction->count, program->operations, stream));
     WEFT_TRY(take_buffers(halo, program, buffers));
     for (size_t i = 0; halo->info.blocks && i < program->unfused_count; i++)
         program->operations[i].is_idle = !stream && !halo->has_queued_work;

@@ -43,19 +43,18 @@ static weft_region points_of(const weft_shape *shape, weft_region cells)
     return cells;
 }
 
-static weft_region add_ghosts(const weft_shape *shape, weft_region points, uint64_t depth)
+static weft_region add_ghosts(const weft_shape *shape, weft_region points, int64_t depth)
 {
-    int64_t most = (int64_t)(depth ? depth : WEFT_MAX_EXTENT);
     for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++) {
-        points.begin[axis] -= least(shape->low[axis], most);
-        points.end[axis] += least(shape->high[axis], most);
+        points.begin[axis] -= least(shape->low[axis], depth);
+        points.end[axis] += least(shape->high[axis], depth);
     }
     return points;
 }
 
 weft_region weft_shape_array(const weft_shape *shape, const weft_domain *domain)
 {
-    weft_region array = add_ghosts(shape, points_of(shape, domain->own.cells), 0);
+    weft_region array = add_ghosts(shape, points_of(shape, domain->own.cells), INT64_MAX);
     weft_region within_walls = points_of(shape, domain->known);
     for (int axis = 0; shape->ends_at_walls && axis < domain->axes; axis++) {
         array.begin[axis] = greatest(array.begin[axis], within_walls.begin[axis]);
@@ -99,7 +98,7 @@ void weft_shape_describe(const weft_shape *shape, const weft_domain *domain, wef
 }
 
 size_t weft_shape_held(const weft_shape *shape, const weft_domain *domain, const weft_region *cells,
-                       uint64_t depth, weft_region held[WEFT_MAX_HELD])
+                       int64_t depth, weft_region held[WEFT_MAX_HELD])
 {
     weft_region points = points_of(shape, *cells);
     weft_region all = add_ghosts(shape, points, depth);

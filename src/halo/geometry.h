@@ -54,9 +54,9 @@ void weft_shape_describe(const weft_shape *shape, const weft_domain *domain, wef
 enum { WEFT_MAX_HELD = 2 * WEFT_HALO_MAX_AXES + 1, WEFT_MAX_SUPPLIED = 1 << WEFT_HALO_MAX_AXES };
 
 /* The disjoint regions that an exchange leaves right on the rank that has `cells`: its own points,
- * and `depth` layers of ghosts, or all for 0. Returns how many. */
+ * and up to `depth` layers of ghosts. Returns how many. */
 size_t weft_shape_held(const weft_shape *shape, const weft_domain *domain, const weft_region *cells,
-                       uint64_t depth, weft_region held[WEFT_MAX_HELD]);
+                       int64_t depth, weft_region held[WEFT_MAX_HELD]);
 
 /* The disjoint regions whose values come from the rank that has `cells`. Returns how many.
  *

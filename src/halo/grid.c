@@ -3,6 +3,8 @@
 #include "transport/transport.h"
 #include "util/hash.h"
 
+#include <math.h>
+
 static weft_status read_topology(MPI_Comm comm, const weft_grid *asked, weft_grid *grid)
 {
     int periods[WEFT_HALO_MAX_AXES];
@@ -25,47 +27,59 @@ static weft_status read_topology(MPI_Comm comm, const weft_grid *asked, weft_gri
     return WEFT_SUCCESS;
 }
 
-/* MPI_Dims_create knows nothing of the cells. If it has left ranks without any, each prime factor
- * of the free axes' ranks goes to the one that then has the most cells a rank. */
+typedef struct fitting {
+    const weft_grid *asked;
+    const uint64_t *cells;
+    weft_grid trial, best;
+    double least_cost;
+} fitting;
+
+/* Tries every way to put `left` ranks on the free axes from `axis` on. The cost is the surface of a
+ * share over its volume, and far more for an axis that leaves ranks without cells. */
+static void try_factors(fitting *state, int axis, int left, double cost)
+{
+    while (axis < state->trial.axes && state->asked->ranks[axis])
+        axis++;
+    if (axis == state->trial.axes && left == 1 && cost < state->least_cost) {
+        state->best = state->trial;
+        state->least_cost = cost;
+    }
+    if (axis == state->trial.axes || cost >= state->least_cost)
+        return;
+    for (int divisor = 1; divisor <= left / divisor; divisor++)
+        for (int i = 0; i < 2 && left % divisor == 0; i++) {
+            int ranks = state->trial.ranks[axis] = i ? left / divisor : divisor;
+            double surface = ranks / (double)state->cells[axis];
+            try_factors(state, axis + 1, left / ranks, cost + (surface > 1 ? 1e3 : 1) * surface);
+        }
+}
+
+/* MPI_Dims_create knows nothing of the cells, and may leave ranks without any. */
 static void fit_to_cells(const weft_grid *asked, const uint64_t cells[], weft_grid *grid)
 {
-    weft_grid fitted = *grid;
     bool leaves_empty = false;
-    int left = 1;
+    int free_ranks = 1;
     for (int axis = 0; axis < grid->axes; axis++) {
         if (asked->ranks[axis])
             continue;
         if (!cells[axis])
             return;
         leaves_empty |= cells[axis] < (uint64_t)grid->ranks[axis];
-        left *= grid->ranks[axis];
-        fitted.ranks[axis] = 1;
+        free_ranks *= grid->ranks[axis];
     }
-    while (leaves_empty && left > 1) {
-        int factor = left; /* becomes the greatest prime in it */
-        for (int divisor = 2; divisor <= factor / divisor; divisor++)
-            while (factor % divisor == 0 && factor > divisor)
-                factor /= divisor;
-        int best = 0;
-        double most = 0;
-        for (int axis = 0; axis < grid->axes; axis++) {
-            double share = asked->ranks[axis] ? 0 : (double)cells[axis] / fitted.ranks[axis];
-            best = share > most ? axis : best;
-            most = share > most ? share : most;
-        }
-        fitted.ranks[best] *= factor;
-        left /= factor;
-    }
+    fitting state = {asked, cells, *grid, *grid, (double)INFINITY};
     if (leaves_empty)
-        *grid = fitted;
+        try_factors(&state, 0, free_ranks, 0);
+    *grid = state.best;
 }
 
 static weft_status check_axes(int axes)
 {
     if (axes < 1 || axes > WEFT_HALO_MAX_AXES)
-        return WEFT_FAIL(WEFT_ERROR_INVALID,
-                         "grid.axes is %d: give 1 to %d, or a Cartesian communicator", axes,
-                         WEFT_HALO_MAX_AXES);
+        return WEFT_FAIL(
+            WEFT_ERROR_INVALID,
+            "grid.axes is %d: give 1 to %d, or a Cartesian communicator and no neighbours", axes,
+            WEFT_HALO_MAX_AXES);
     return WEFT_SUCCESS;
 }
 

@@ -12,6 +12,9 @@ static weft_status read_shape(const weft_halo_field *field, const weft_halo_opti
     bool has_shape = field->has_widths || field->ends_at_walls;
     for (int axis = 0; axis < WEFT_HALO_MAX_AXES; axis++) {
         has_shape |= field->staggered[axis];
+        if (grid && axis >= axes && field->staggered[axis])
+            return WEFT_FAIL(WEFT_ERROR_INVALID, "staggered[%d] is set, but the grid has %d axes",
+                             axis, axes);
         if (!field->has_widths && (field->low_width[axis] || field->high_width[axis]))
             return WEFT_FAIL(WEFT_ERROR_INVALID, "it gives widths, so set has_widths");
     }
@@ -125,8 +128,10 @@ static weft_status list_messages(weft_halo *halo, const weft_halo_settings *sett
 
 static weft_status list_directions(weft_halo *halo, const weft_halo_settings *settings)
 {
-    weft_halo_call_options sums = {.operation = WEFT_HALO_SUM_SHARED, .fields = halo->all_fields};
-    weft_halo_call_options back = {.operation = WEFT_HALO_REVERSE, .fields = halo->summed_fields};
+    weft_halo_call_options sums = {
+        .operation = WEFT_HALO_SUM_SHARED, .fields = halo->all_fields, .depth = halo->deepest};
+    weft_halo_call_options back = {
+        .operation = WEFT_HALO_REVERSE, .fields = halo->summed_fields, .depth = halo->deepest};
     WEFT_TRY(list_messages(halo, settings, sums, &halo->forward));
     return back.fields ? list_messages(halo, settings, back, &halo->reverse) : WEFT_SUCCESS;
 }
@@ -140,20 +145,20 @@ static weft_status connect_direction(weft_halo *halo, const weft_halo_direction 
     for (size_t i = 0; status == WEFT_SUCCESS && i < direction->count; i++) {
         const weft_halo_message *message = &direction->messages[i];
         bool registers = settings->registered && !message->sending;
-        requests[i] =
-            (weft_link_request){.set = halo->links,
-                                .link = &direction->links[i],
-                                .peer = message->peer,
-                                .path = settings->path,
-                                .bytes = message->bytes,
-                                .signature = message->sent_face,
-                                .buffer = registers ? settings->registered[message->face] : NULL,
-                                .sending = message->sending,
-                                .on_device = halo->on_device,
-                                .recordable = settings->recordable,
-                                .packs = halo->field_count > 0,
-                                .single_buffered = halo->field_count > 0,
-                                .splits = true};
+        requests[i] = (weft_link_request){
+            .set = halo->links,
+            .link = &direction->links[i],
+            .peer = message->peer,
+            .path = settings->path,
+            .bytes = message->bytes + (weft_halo_has_stamps(halo) ? WEFT_STAMP_BYTES : 0),
+            .signature = message->sent_face,
+            .buffer = registers ? settings->registered[message->face] : NULL,
+            .sending = message->sending,
+            .on_device = halo->on_device,
+            .recordable = settings->recordable,
+            .packs = halo->field_count > 0,
+            .single_buffered = halo->field_count > 0,
+            .splits = true};
     }
     status = weft_agree(halo->communicator, status);
     if (status == WEFT_SUCCESS)
@@ -189,7 +194,8 @@ static bool has_use_for_stream(const weft_halo *halo, const weft_halo_program *p
 /* Builds the programs of the calls that have no options, so that those never allocate. */
 static weft_status complete(weft_halo *halo)
 {
-    weft_halo_call_options call = {.operation = WEFT_HALO_REVERSE, .fields = halo->all_fields};
+    weft_halo_call_options call = {
+        .operation = WEFT_HALO_REVERSE, .fields = halo->all_fields, .depth = halo->deepest};
     weft_halo_program *program = NULL;
     if (halo->summed_fields == halo->all_fields)
         WEFT_TRY(weft_halo_find_program(halo, &call, &program));

@@ -15,11 +15,12 @@ _Static_assert(WEFT_HALO_MAX_AXES <= WEFT_MAX_AGREED_VALUES, "an agreement holds
  */
 typedef struct weft_halo_program {
     struct weft_halo_program *next;
-    weft_halo_call_options call; /* names its fields outright */
+    weft_halo_call_options call; /* settled: see weft_schedule_boxes */
     struct weft_halo_direction *direction;
-    /* The transport runs the first `unfused_count`. The rest are fused into the launches. */
+    /* One for each link. The transport runs the first `unfused_count`. The rest are fused into the
+     * launches. */
     weft_operation *operations;
-    size_t operation_count, unfused_count;
+    size_t unfused_count;
     weft_box_launch *launches;
     uint32_t launch_count;
     uint64_t received_bytes;
@@ -90,7 +91,7 @@ struct weft_halo {
     weft_field_layout *fields; /* none in the lattice form */
     size_t field_count;
     uint64_t all_fields, summed_fields, staggered_fields; /* a bit for each */
-    uint64_t deepest;                                     /* of the ghost widths */
+    int64_t deepest;                                      /* of the ghost widths */
     weft_domain domain;                                   /* of fields on a grid */
     uint64_t face_bytes[WEFT_HALO_MAX_AXES];              /* of the lattice form */
     struct {
@@ -118,6 +119,13 @@ struct weft_halo {
     weft_stream *pending_stream;
 };
 
+/* Whether calls can differ in what they move. Each message then starts with a stamp of its call's
+ * options, and every link carries one in every call, so that no difference goes unseen. */
+static inline bool weft_halo_has_stamps(const weft_halo *halo)
+{
+    return halo->field_count > 1 || halo->deepest > 1 || halo->staggered_fields;
+}
+
 /* ---- plan.c, for the forms ---- */
 
 /* `options` is room for the form's own struct. */
@@ -139,7 +147,7 @@ weft_status weft_halo_allocate(const weft_halo *halo, uint64_t bytes, void **mem
 weft_status weft_halo_upload(const weft_halo *halo, void *target, const void *source,
                              uint64_t bytes);
 
-/* The program for a call that names its fields outright. It is built if the plan has none yet. */
+/* The program for a settled call. It is built if the plan has none yet. */
 weft_status weft_halo_find_program(weft_halo *halo, const weft_halo_call_options *call,
                                    weft_halo_program **program);
 void weft_halo_free_programs(weft_halo *halo);

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "util/assert.h"
+#include "util/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,31 +36,17 @@ typedef struct route {
     uint32_t tiles;
 } route;
 
-/* Puts each message on its link. One to this rank itself has none, and stays in `scratch`. */
-static void list_operations(const weft_halo *halo, const weft_halo_schedule *schedule,
-                            char *scratch, weft_halo_program *program, route routes[])
+static void list_operations(const weft_halo_schedule *schedule, weft_halo_program *program,
+                            route routes[])
 {
     const weft_halo_direction *direction = program->direction;
-    int rank = weft_communicator_facts(halo->communicator)->rank;
-    for (int fused = 0; fused < 2; fused++) {
-        program->unfused_count = program->operation_count;
-        for (size_t i = 0, at = 0; i < schedule->message_count; i++) {
-            const weft_halo_message *message = &schedule->messages[i];
-            if (message->peer == rank) {
-                routes[i].port.slots = scratch;
-                continue;
-            }
-            while (direction->messages[at].peer != message->peer ||
-                   direction->messages[at].sending != message->sending)
-                at++;
-            weft_link *link = direction->links[at++];
-            weft_link_info info = weft_link_get_info(link);
-            WEFT_ASSERT(message->bytes <= info.bytes);
-            routes[i].port = info.port;
-            if (info.fused == fused)
-                program->operations[program->operation_count++] =
-                    (weft_operation){link, info.port.slots, message->bytes, false};
-        }
+    for (size_t i = 0, first_fused = direction->count; i < direction->count; i++) {
+        weft_link_info link = weft_link_get_info(direction->links[i]);
+        WEFT_ASSERT(schedule->messages[i].bytes <= link.bytes);
+        routes[i].port = link.port;
+        program->operations[link.fused ? --first_fused : program->unfused_count++] =
+            (weft_operation){direction->links[i], link.port.slots, schedule->messages[i].bytes,
+                             false};
     }
 }
 
@@ -115,25 +102,23 @@ static weft_status build(weft_halo *halo, const weft_halo_schedule *schedule,
         return WEFT_FAIL(WEFT_ERROR_INVALID, "the ghosts are past the limit of 2^38 words");
     uint64_t bytes = schedule->segment_count * sizeof(weft_box_segment) + tiles * sizeof(uint32_t);
     uint64_t scratch_at = (bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
-    uint64_t scratch_bytes = 0;
-    for (size_t i = 0; i < schedule->message_count; i++)
-        if (schedule->messages[i].peer == weft_communicator_facts(halo->communicator)->rank)
-            scratch_bytes = schedule->messages[i].bytes;
+    size_t link_count = program->direction->count;
+    uint64_t scratch_bytes = schedule->messages[link_count].bytes;
     WEFT_TRY(weft_halo_allocate(halo, scratch_at + scratch_bytes, &program->tables));
 
     program->received_bytes = schedule->received_bytes;
     program->launch_count = schedule->last_launch + 1;
     program->launches = calloc(program->launch_count, sizeof *program->launches);
-    program->operations = calloc(schedule->message_count + 1, sizeof *program->operations);
-    route *routes = calloc(schedule->message_count + 1, sizeof *routes);
+    program->operations = calloc(link_count + 1, sizeof *program->operations);
+    route *routes = calloc(link_count + 1, sizeof *routes);
     weft_box_segment *host = malloc(bytes + 1);
     weft_status status = program->launches && program->operations && routes && host
                              ? WEFT_SUCCESS
                              : WEFT_FAIL_MEMORY();
     if (status == WEFT_SUCCESS)
-        list_operations(halo, schedule, tiles ? (char *)program->tables + scratch_at : NULL,
-                        program, routes);
+        list_operations(schedule, program, routes);
     if (status == WEFT_SUCCESS && tiles) {
+        routes[link_count].port.slots = (char *)program->tables + scratch_at;
         fill_tables(halo, schedule, routes, host, program);
         status = weft_halo_upload(halo, program->tables, host, bytes);
     }
@@ -160,6 +145,13 @@ static weft_status add_program(weft_halo *halo, const weft_halo_call_options *ca
 
     weft_halo_schedule schedule = {0};
     weft_status status = halo->form->schedule(halo, call, &schedule);
+    uint64_t stamp =
+        weft_hash(weft_hash(weft_hash(0, call->operation), call->fields), (uint64_t)call->depth) |
+        1;
+    if (status == WEFT_SUCCESS)
+        status = weft_schedule_fit_links(
+            &schedule, weft_communicator_facts(halo->communicator)->rank, made->direction->messages,
+            made->direction->count, weft_halo_has_stamps(halo) ? stamp : 0);
     /* The application may be recording this very call. */
     weft_relax_recording(halo->context, true);
     if (status == WEFT_SUCCESS)

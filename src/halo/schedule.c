@@ -55,3 +55,55 @@ weft_status weft_schedule_add_segment(weft_halo_schedule *schedule, weft_box_seg
     WEFT_APPEND(schedule->segments, schedule->segment_count, planned);
     return WEFT_SUCCESS;
 }
+
+static weft_status add_stamp(weft_halo_schedule *schedule, size_t message, uint64_t stamp)
+{
+    bool sending = schedule->messages[message].sending;
+    weft_planned_segment planned = {{.kind = sending ? WEFT_SEGMENT_PACK : WEFT_SEGMENT_UNPACK,
+                                     .action = WEFT_ACTION_STAMP,
+                                     .unit = WEFT_STAMP_BYTES,
+                                     .bytes = WEFT_STAMP_BYTES,
+                                     .stamp = stamp},
+                                    message,
+                                    sending ? 0 : 1};
+    schedule->messages[message].bytes += WEFT_STAMP_BYTES;
+    schedule->last_launch += schedule->last_launch < planned.launch;
+    WEFT_APPEND(schedule->segments, schedule->segment_count, planned);
+    return WEFT_SUCCESS;
+}
+
+weft_status weft_schedule_fit_links(weft_halo_schedule *schedule, int rank,
+                                    const weft_halo_message links[], size_t count, uint64_t stamp)
+{
+    weft_halo_message *fitted = calloc(count + 1, sizeof *fitted);
+    size_t *places = calloc(schedule->message_count + 1, sizeof *places);
+    if (!fitted || !places) {
+        free(fitted);
+        free(places);
+        return WEFT_FAIL_MEMORY();
+    }
+    for (size_t i = 0; i < count; i++)
+        fitted[i] = (weft_halo_message){.peer = links[i].peer, .sending = links[i].sending};
+    for (size_t i = 0, next = 0; i < schedule->message_count; i++) {
+        const weft_halo_message *message = &schedule->messages[i];
+        while (message->peer != rank &&
+               (links[next].peer != message->peer || links[next].sending != message->sending))
+            next++;
+        places[i] = message->peer == rank ? count : next++;
+        fitted[places[i]] = *message;
+    }
+    for (size_t i = 0; i < schedule->segment_count; i++) {
+        weft_planned_segment *planned = &schedule->segments[i];
+        if (planned->segment.kind == WEFT_SEGMENT_MIRROR)
+            continue;
+        planned->message = places[planned->message];
+        planned->segment.other_offset += stamp && planned->message < count ? WEFT_STAMP_BYTES : 0;
+    }
+    free(places);
+    free(schedule->messages);
+    schedule->messages = fitted;
+    schedule->message_count = count + 1;
+    for (size_t i = 0; stamp && i < count; i++)
+        WEFT_TRY(add_stamp(schedule, i, stamp));
+    return WEFT_SUCCESS;
+}

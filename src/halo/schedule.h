@@ -35,10 +35,18 @@ weft_status weft_schedule_add_message(weft_halo_schedule *schedule, weft_halo_me
 weft_status weft_schedule_add_segment(weft_halo_schedule *schedule, weft_box_segment segment,
                                       int peer, uint32_t launch, weft_sum sum);
 
+enum { WEFT_STAMP_BYTES = 16 };
+
+/* Ends a schedule. Its messages become one for each of `links`, which has all those that leave the
+ * rank in their order and may have more, and a last one for what stays on it. Each that leaves then
+ * starts with the stamp, unless that is 0. */
+weft_status weft_schedule_fit_links(weft_halo_schedule *schedule, int rank,
+                                    const weft_halo_message links[], size_t count, uint64_t stamp);
+
 void weft_schedule_free(weft_halo_schedule *schedule);
 
-/* pieces.c: one message to and one from each neighbouring rank, for fields on a grid. `call` names
- * its fields outright. */
+/* pieces.c: one message to and one from each neighbouring rank, for fields on a grid. `call` is
+ * *settled*: it names its fields outright, and its depth is the very number of layers. */
 weft_status weft_schedule_boxes(const weft_domain *domain, const weft_field_layout fields[],
                                 const weft_halo_call_options *call, weft_halo_schedule *schedule);
 

@@ -53,6 +53,18 @@ static void move_box(const weft_box_segment *segment, char *box, char *other)
     }
 }
 
+static void run_segment(const weft_box_segment *segment, char *field, char *other,
+                        weft_polling polling)
+{
+    if (segment->action != WEFT_ACTION_STAMP) {
+        move_box(segment, field + segment->offset, other + segment->other_offset);
+        return;
+    }
+    uint32_t word = weft_segment_stamp(segment, other);
+    if (word)
+        weft_host_expire(segment->port.error, word - 1, polling.watchdog);
+}
+
 static bool wait_for_turn(const weft_port *port, weft_polling polling, weft_idle_callback idle)
 {
     weft_wait wait = weft_wait_on(polling.clock);
@@ -66,14 +78,14 @@ static bool wait_for_turn(const weft_port *port, weft_polling polling, weft_idle
     return !weft_host_is_dead(port);
 }
 
-static void move_through_port(const weft_box_segment *segment, char *box, weft_polling polling,
+static void move_through_port(const weft_box_segment *segment, char *field, weft_polling polling,
                               weft_idle_callback idle)
 {
     const weft_port *port = &segment->port;
     if (!wait_for_turn(port, polling, idle))
         return;
     weft_lane *lane = port->lanes;
-    move_box(segment, box, weft_port_slot(port, 0, lane->sequence) + segment->other_offset);
+    run_segment(segment, field, weft_port_slot(port, 0, lane->sequence), polling);
     uint64_t *tiles_done = &lane->scratch[1];
     *tiles_done += weft_segment_tiles(segment);
     if (*tiles_done == segment->message_tiles) {
@@ -92,9 +104,9 @@ void weft_host_move_boxes(const weft_box_launch *boxes, weft_idle_callback idle)
         char *other = segment->kind == WEFT_SEGMENT_MIRROR ? boxes->fields[segment->other_field]
                                                            : segment->port.slots;
         if (segment->port.incoming)
-            move_through_port(segment, field + segment->offset, boxes->polling, idle);
+            move_through_port(segment, field, boxes->polling, idle);
         else
-            move_box(segment, field + segment->offset, other + segment->other_offset);
+            run_segment(segment, field, other, boxes->polling);
     }
 }
 

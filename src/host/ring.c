@@ -73,7 +73,8 @@ void weft_host_expire(uint32_t *error, uint32_t awaited, weft_watchdog_page *wat
     uint32_t none = 0;
     __atomic_compare_exchange_n(error, &none, awaited + 1, false, __ATOMIC_RELEASE,
                                 __ATOMIC_RELAXED);
-    __atomic_store_n(&watchdog->failed, 1, __ATOMIC_SEQ_CST);
+    if (watchdog)
+        __atomic_store_n(&watchdog->failed, 1, __ATOMIC_SEQ_CST);
 }
 
 bool weft_host_is_dead(const weft_port *port)

@@ -55,7 +55,8 @@ weft_link_info weft_link_get_info(const weft_link *link)
                            .buffer_bytes = link->memory.data_bytes,
                            .recordable = weft_link_is_recordable(link),
                            .blocks = link->blocks,
-                           .fused = link->plan.fused};
+                           .fused = link->plan.fused,
+                           .port = {.error = link->port.error, .peer = link->port.peer}};
     if (link->memory.message)
         info.port.slots = link->memory.message + link->plan.header_bytes;
     if (info.fused)

@@ -114,6 +114,10 @@ typedef struct weft_link_request {
     bool splits;          /* it may be run by weft_links_begin and weft_links_end */
 } weft_link_request;
 
+/* Refuses a request that no peer could make right. Connecting does this too. */
+weft_status weft_link_check_request(const weft_communicator *communicator,
+                                    const weft_link_request *request, bool *length_is_on_device);
+
 /* Connects every request, in step with the peers' own calls. The nth link that sends to a rank
  * meets that rank's nth link that receives from this one, be it this rank itself. A failure reaches
  * all the peers. */
@@ -136,7 +140,8 @@ typedef struct weft_link_info {
     uint64_t buffer_bytes; /* that this end allocated for data on its way */
     bool recordable, blocks;
     /* For a plan that packs. If the link is fused, the plan's own kernels run `port`, and the link
-     * is never run. Otherwise `port.slots` is a plain buffer to run the link on. */
+     * is never run. Otherwise `port.slots` is a plain buffer to run the link on, and only the
+     * error word and the peer are set besides. */
     bool fused;
     weft_port port;
 } weft_link_info;

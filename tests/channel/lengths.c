@@ -127,6 +127,59 @@ static void each_message_has_its_own_length(void **state)
     }
 }
 
+/* More messages than a ring is deep wait behind a slow stream, which itself sets each length and
+ * keeps each that arrives. */
+static void lengths_go_in_the_order_of_the_stream(void **state)
+{
+    (void)state;
+    enum { MESSAGES = 20 };
+    rig rig = rig_open();
+    uint64_t *kept = rig_allocate(&rig, WEFT_MEMORY_PINNED, 2 * MESSAGES * sizeof *kept).data;
+    FOR_EACH_PATH(path)
+    for (int on_device = 0; on_device < 2; on_device++) {
+        weft_memory_kind kind = on_device ? WEFT_MEMORY_DEVICE : WEFT_MEMORY_PINNED;
+        if (!rig_has_path(&rig, path, kind, kind))
+            continue;
+        shift own = open_shift(&rig, 1 - rig.rank, 1 - rig.rank, path, kind, kind, 100, false);
+        test_delay(rig.stream, rig.rank ? 0.02 : 0.005);
+        for (uint64_t i = 0; i < MESSAGES; i++) {
+            kept[2 * i] = i + 1;
+            kept[2 * i + 1] = 0;
+            uint64_t *from = rig.rank ? &own.lengths[0] : &kept[2 * i];
+            uint64_t *to = rig.rank ? &kept[2 * i + 1] : &own.lengths[1];
+            if (rig.rank)
+                assert_ok(weft_channel_receive(own.channels[0], own.data[0].data, rig.stream));
+            assert_ok(weft_memory_copy(to, from, sizeof *to, rig.stream));
+            if (!rig.rank)
+                assert_ok(weft_channel_send(own.channels[1], own.data[1].data, rig.stream));
+        }
+        rig_settle(&rig);
+        for (uint64_t i = 0; rig.rank && i < MESSAGES; i++)
+            assert_int_equal(kept[2 * i + 1], i + 1);
+        close_shift(&own);
+    }
+    rig_close(&rig);
+}
+
+static void destroy_waits_for_a_receive_from_nobody(void **state)
+{
+    (void)state;
+    rig rig = rig_open();
+    uint64_t length = 7;
+    weft_channel_options options = {sizeof options, WEFT_DIRECTION_RECEIVE, MPI_PROC_NULL,
+                                    .length = &length};
+    weft_channel *channel = NULL;
+    assert_ok(weft_channel_create(rig.communicator, &options, 1, &channel));
+    test_delay(rig.stream, 0.05);
+    assert_ok(weft_channel_receive(channel, NULL, rig.stream));
+    weft_channel_destroy(channel);
+    assert_int_equal(length, 0);
+    options.memory = WEFT_MEMORY_DEVICE;
+    assert_fails(weft_channel_create(rig.communicator, &options, 1, &channel), WEFT_ERROR_INVALID,
+                 "device or pinned memory");
+    rig_close(&rig);
+}
+
 static void a_replay_reads_and_writes_the_lengths_anew(void **state)
 {
     (void)state;
@@ -261,6 +314,8 @@ static void a_length_that_cannot_serve_is_refused(void **state)
 }
 
 CONFORMANCE_GROUP("channel-lengths", GROUP_MPI, cmocka_unit_test(each_message_has_its_own_length),
+                  cmocka_unit_test(lengths_go_in_the_order_of_the_stream),
+                  cmocka_unit_test(destroy_waits_for_a_receive_from_nobody),
                   cmocka_unit_test(a_replay_reads_and_writes_the_lengths_anew),
                   cmocka_unit_test(the_peer_may_be_the_rank_itself_or_nobody),
                   cmocka_unit_test(all_kinds_of_peer_mix_in_one_group),

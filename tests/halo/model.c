@@ -12,7 +12,7 @@ void total_add(total *sum, int rank, int axes, const int64_t index[])
 
 uint64_t example_draw(example *test, uint64_t count)
 {
-    return test_random(&test->state) % count;
+    return count ? test_random(&test->state) % count : 0;
 }
 
 static uint64_t unit_of(weft_sum sum)
@@ -122,13 +122,15 @@ static weft_halo_call_options draw_call(example *test)
     }
     uint64_t chosen = example_draw(test, 2) ? all : 1 + example_draw(test, all);
     call.operation = (weft_halo_operation)example_draw(test, WEFT_HALO_SUM_SHARED + 1);
-    call.depth = test->has_depth && example_draw(test, 2) ? example_draw(test, 4) : 0;
+    call.depth = test->has_depth && example_draw(test, 2) ? (int64_t)example_draw(test, 4) : 0;
     if (call.operation == WEFT_HALO_SUM_SHARED && !(chosen & summed & staggered))
         call.operation = WEFT_HALO_REVERSE;
     if (!(chosen & summed))
         call.operation = WEFT_HALO_FILL;
     if (call.operation != WEFT_HALO_FILL)
         chosen &= call.operation == WEFT_HALO_REVERSE ? summed : summed | ~staggered;
+    if (chosen & staggered && example_draw(test, 5) == 0)
+        call.depth = WEFT_HALO_NO_GHOSTS;
     call.fields = chosen == all ? 0 : chosen;
     return call;
 }
@@ -179,9 +181,9 @@ static void run_round(example *test, char *space, bool is_recordable)
     free(found);
     if (!same)
         fail_msg(
-            "WEFT_TEST_SEED=%llu: operation %d on fields %#llx at depth %llu is wrong on rank %d",
+            "WEFT_TEST_SEED=%llu: operation %d on fields %#llx at depth %lld is wrong on rank %d",
             (unsigned long long)test->seed, (int)call.operation, (unsigned long long)call.fields,
-            (unsigned long long)call.depth, test->rig->rank);
+            (long long)call.depth, test->rig->rank);
 }
 
 void example_run(example *test)

@@ -16,7 +16,7 @@ static void make_cube(cube *made)
 {
     *made = (cube){
         .fields = {
-            {.element_bytes = 8, .shape = {{2, 2, 2}, {2, 2, 2}}},
+            {.element_bytes = 8, .shape = {.low = {2, 2, 2}, .high = {2, 2, 2}}},
             {.element_bytes = 4, .sum = WEFT_SUM_F32, .shape.staggered = {true, true, true}}}};
     for (int rank = 0; rank < 27; rank++) {
         weft_subdomain *its = &made->near[rank];
@@ -57,7 +57,7 @@ static uint64_t shell(uint64_t outer, uint64_t inner)
 static void fields_of_any_shape_share_one_message_a_neighbour(void **state)
 {
     (void)state;
-    expect_schedule((weft_halo_call_options){.fields = 3}, 52, 2,
+    expect_schedule((weft_halo_call_options){.fields = 3, .depth = 2}, 52, 2,
                     8 * shell(CELLS + 4, CELLS) + 4 * shell(CELLS + 1, CELLS));
 }
 

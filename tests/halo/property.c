@@ -70,7 +70,7 @@ static int list_copies(const grid_example *test, size_t field, int axis, int64_t
             bool is_ghost = at < its.first || at > its.last;
             bool is_owner = !is_ghost && its.cells &&
                             (at < its.first + its.cells || (!is_periodic && at == cells));
-            if (!depth || (at >= its.first - depth && at <= its.last + depth))
+            if (!depth || !is_ghost || (at >= its.first - depth && at <= its.last + depth))
                 copies[count++] =
                     (copy){coordinate, at - its.first_stored, is_ghost, is_owner, its.cells > 0};
         }
@@ -118,7 +118,7 @@ static bool gather(const example *base, const weft_halo_call_options *call, size
     for (int axis = 0; axis < test->grid.axes; axis++) {
         int64_t point =
             line_of(test, field, axis, test->coordinate[axis]).first_stored + index[axis];
-        int listed = list_copies(test, field, axis, point, (int64_t)call->depth, copies[axis]);
+        int listed = list_copies(test, field, axis, point, call->depth, copies[axis]);
         bool is_touched = false;
         for (int i = 0; i < listed; i++) {
             copy next = copies[axis][i];

@@ -111,7 +111,7 @@ static weft_status create_ids(list_example *test)
         int ghost = i - own->owned;
         int number = ghost < 0 ? rig->rank * MAX_OWNED + i
                                : own->owner[ghost] * MAX_OWNED + own->source[ghost];
-        ids[i] = (int64_t)((uint64_t)number * factor);
+        ids[i] = (int64_t)((uint64_t)(number - 7) * factor);
     }
     weft_halo_ids_options options = {.size = sizeof options,
                                      .owned_ids = ids,

@@ -172,7 +172,7 @@ static void balancing_leaves_no_rank_empty_without_need(void **state)
     static const struct {
         uint64_t cells[2];
         int ranks[2];
-    } cases[] = {{{1, 64}, {1, 4}}, {{64, 1}, {4, 1}}, {{2, 64}, {2, 2}}};
+    } cases[] = {{{1, 64}, {1, 4}}, {{64, 1}, {4, 1}}, {{2, 64}, {2, 2}}, {{1, 3}, {1, 4}}};
     rig rig = rig_open();
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         weft_halo_options options = on_grid((weft_grid){.axes = 2}, &INTEGERS, 1);

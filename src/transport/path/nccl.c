@@ -33,7 +33,10 @@ static const char *check_end(const weft_end *end)
 static weft_link_plan plan(const weft_ends *ends, bool allows_zero_copy)
 {
     (void)allows_zero_copy;
-    bool pads = ends->sender.varies && !ends->sender.recordable && !ends->receiver.recordable;
+    uint64_t excluded = ends->sender.excluded_paths | ends->receiver.excluded_paths;
+    bool staged_serves = !(excluded >> WEFT_PATH_STAGED & 1) && !ends->sender.recordable &&
+                         !ends->receiver.recordable;
+    bool pads = ends->sender.varies && staged_serves;
     return (weft_link_plan){.drawback = pads ? "it would move the whole capacity each time" : NULL,
                             .header_bytes = sizeof(weft_guard_header),
                             .ring = weft_ring_zero_copy(ends->sender.bytes),

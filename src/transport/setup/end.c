@@ -9,29 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A kernel or the host will use the word, whichever moves the data. */
-static weft_status check_length(weft_link *link)
+weft_status weft_link_check_request(const weft_communicator *communicator,
+                                    const weft_link_request *request, bool *length_is_on_device)
 {
-    const uint64_t *word = link->request.length;
-    weft_pointer_info info;
-    WEFT_TRY(weft_memory_describe(link->communicator->context, word, &info));
-    link->length_is_on_device = info.kind == WEFT_MEMORY_DEVICE;
-    if (info.kind == (link->request.on_device ? WEFT_MEMORY_HOST : WEFT_MEMORY_DEVICE))
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "the length of %s",
-                         link->request.on_device
-                             ? "device buffers must be in device or pinned memory"
-                             : "host buffers must be in host memory");
-    if ((uintptr_t)word % sizeof *word)
-        return WEFT_FAIL(WEFT_ERROR_INVALID, "the length is not aligned to 8 bytes");
-    return weft_check_memory(link->communicator, word, sizeof *word, link->length_is_on_device,
-                             &info);
-}
-
-static weft_status describe(weft_link *link, weft_end *end)
-{
-    const weft_communicator *communicator = link->communicator;
-    const weft_backend *backend = communicator->context->backend;
-    const weft_link_request *request = &link->request;
     if (!weft_path_name(request->path))
         return WEFT_FAIL(WEFT_ERROR_INVALID, "unknown path %d", (int)request->path);
     if (request->bytes > WEFT_MAX_MESSAGE_BYTES)
@@ -40,11 +20,30 @@ static weft_status describe(weft_link *link, weft_end *end)
                          request->bytes);
     if (request->recordable)
         WEFT_TRY(weft_context_check_recording(communicator->context));
+    if (!request->length)
+        return WEFT_SUCCESS;
+    weft_pointer_info info;
+    WEFT_TRY(weft_memory_describe(communicator->context, request->length, &info));
+    *length_is_on_device = info.kind == WEFT_MEMORY_DEVICE;
+    if (info.kind == (request->on_device ? WEFT_MEMORY_HOST : WEFT_MEMORY_DEVICE))
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "the length of %s",
+                         request->on_device ? "device buffers must be in device or pinned memory"
+                                            : "host buffers must be in host memory");
+    if ((uintptr_t)request->length % sizeof *request->length)
+        return WEFT_FAIL(WEFT_ERROR_INVALID, "the length is not aligned to 8 bytes");
+    return weft_check_memory(communicator, request->length, sizeof *request->length,
+                             *length_is_on_device, &info);
+}
+
+static weft_status describe(weft_link *link, weft_end *end)
+{
+    const weft_communicator *communicator = link->communicator;
+    const weft_backend *backend = communicator->context->backend;
+    const weft_link_request *request = &link->request;
+    WEFT_TRY(weft_link_check_request(communicator, request, &link->length_is_on_device));
     if (request->buffer)
         WEFT_TRY(weft_check_memory(communicator, request->buffer, request->bytes,
                                    request->on_device, &link->registered));
-    if (request->length)
-        WEFT_TRY(check_length(link));
     bool has_kernel = backend->transfer->launch && communicator->polling.watchdog;
     bool may_block = !communicator->info.mpi_in_background || communicator->info.gpu_aware_mpi ||
                      !backend->transfer->await;

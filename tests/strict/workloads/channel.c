@@ -89,7 +89,9 @@ static bool has_come_back(workbench *bench)
     bool right = true;
     for (int64_t i = 0; i < BENCH_DOUBLES - 2; i++)
         right &= found[i] == (i < BENCH_DOUBLES / 2 ? input_value(bench->rank, 0, i) : 0);
-    return right && !memcmp(&found[BENCH_DOUBLES - 2], &found[BENCH_DOUBLES - 1], sizeof(uint64_t));
+    uint64_t length = 0;
+    memcpy(&length, &found[BENCH_DOUBLES - 2], sizeof length);
+    return right && length == BENCH_BYTES / 2;
 }
 
 static weft_status create_barrier(workbench *bench)
