@@ -12,7 +12,7 @@ void total_add(total *sum, int rank, int axes, const int64_t index[])
 
 uint64_t example_draw(example *test, uint64_t count)
 {
-    return count ? test_random(&test->state) % count : 0;
+    return test_random(&test->state) % count;
 }
 
 static uint64_t unit_of(weft_sum sum)
@@ -120,7 +120,9 @@ static weft_halo_call_options draw_call(example *test)
         for (int axis = 0; axis < MAX_AXES; axis++)
             staggered |= (uint64_t)test->fields[i].staggered[axis] << i;
     }
-    uint64_t chosen = example_draw(test, 2) ? all : 1 + example_draw(test, all);
+    uint64_t chosen = test_random(&test->state) & all;
+    if (example_draw(test, 3) == 0 || !chosen)
+        chosen = all;
     call.operation = (weft_halo_operation)example_draw(test, WEFT_HALO_SUM_SHARED + 1);
     call.depth = test->has_depth && example_draw(test, 2) ? (int64_t)example_draw(test, 4) : 0;
     if (call.operation == WEFT_HALO_SUM_SHARED && !(chosen & summed & staggered))

@@ -46,8 +46,8 @@ static weft_status split_axis(field *field, int axis)
     uint64_t cells = field->global.shape[axis];
     uint64_t ranks = (uint64_t)field->ranks.grid.ranks[axis];
     uint64_t at = (uint64_t)field->ranks.coordinate[axis];
-    field->is_thin |= cells / ranks == 0 || (field->width[axis] > cells / ranks &&
-                                             (ranks > 1 || field->ranks.grid.periodic[axis]));
+    field->is_thin |= cells < ranks || (field->width[axis] > cells / ranks &&
+                                        (ranks > 1 || field->ranks.grid.periodic[axis]));
     field->start[axis] = at * (cells / ranks) + (at < cells % ranks ? at : cells % ranks);
     field->extent[axis] = cells / ranks + (at < cells % ranks);
     field->length[axis] = field->extent[axis] + 2 * field->width[axis];
@@ -101,7 +101,9 @@ static weft_status describe(field *field, const halo_settings *settings)
 {
     int axes = field->global.dimensions;
     uint64_t periodic[AXES];
-    TRY(rank_grid_make(field->traffic, &settings->ranks, axes, field->global.shape, &field->ranks));
+    rank_grid ranks;
+    TRY(rank_grid_make(field->traffic, &settings->ranks, axes, field->global.shape, &ranks));
+    field->ranks = ranks;
     TRY(spread(&settings->widths, "--width", axes, field->width));
     TRY(spread(&settings->periodic, "--periodic", axes, periodic));
     field->corners = settings->corners;
