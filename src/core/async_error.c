@@ -295,8 +295,7 @@ void weft_async_error_notice(weft_async_error *error)
 /* One error tells the application not to trust its data, and so stands for all that there are. */
 static weft_status examine_all(weft_context *context, bool is_reported)
 {
-    /* On a back end that can't pin the watchdog's page, a kernel can set only its plan's word. */
-    if (!may_have_errors(context) && context->backend->memory->pin)
+    if (!may_have_errors(context) && !context->has_unannounced_errors)
         return WEFT_SUCCESS;
     pthread_mutex_lock(&context->diagnosis_lock);
     pthread_mutex_lock(&context->lock);

@@ -67,7 +67,7 @@ WEFT_PRIVATE weft_status weft_async_error_check(weft_async_error *error);
 WEFT_PRIVATE weft_status weft_async_error_admit(weft_async_error *error);
 
 /* Any error of the context. While there is none, the cost does not depend on the number of plans,
- * if the back end can pin memory. */
+ * unless it `has_unannounced_errors`. */
 weft_status weft_async_error_check_all(weft_context *context);
 
 /* ---- For a thread that is waiting, and returns nothing yet. ---- */

@@ -56,6 +56,8 @@ struct weft_context {
     struct weft_async_error *errors;
     weft_failure unreported; /* of a plan that has been destroyed */
     atomic_bool has_errors;  /* false only if all were clear when `failed` was last reset */
+    /* It has had a plan whose kernels can set their error word, but not the watchdog's `failed`. */
+    atomic_bool has_unannounced_errors;
 
     struct weft_teardown *deferred_plans; /* teardown.c */
 };

@@ -201,6 +201,8 @@ static weft_status complete(weft_halo *halo)
         WEFT_TRY(weft_halo_find_program(halo, &call, &program));
     call.operation = WEFT_HALO_FILL;
     WEFT_TRY(weft_halo_find_program(halo, &call, &program));
+    if (halo->marks_progress && weft_halo_has_stamps(halo))
+        halo->context->has_unannounced_errors = true;
     halo->info.route_count = halo->forward.count;
     halo->info.ghost_bytes = program->received_bytes;
     halo->info.recordable = halo->on_device && halo->context->backend->recordings;

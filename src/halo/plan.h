@@ -111,7 +111,7 @@ struct weft_halo {
     weft_event *event;
     weft_fence fence;
     bool has_queued_work; /* the latest exchange may not have finished */
-    bool marks_progress;  /* its kernels can't report progress to the watchdog */
+    bool marks_progress;  /* its kernels can't reach the watchdog's page */
     weft_teardown teardown;
 
     /* The exchange that has begun, if any. */

@@ -1,7 +1,8 @@
 target_sources(weft-conformance PRIVATE
-  cases.c errors.c faces.c model.c property.c property_lists.c shapes.c)
+  calls.c cases.c errors.c faces.c model.c property.c property_lists.c shapes.c)
 
 weft_add_conformance(halo RANKS 4 ENVIRONMENT OMPI_MCA_btl_vader_single_copy_mechanism=none)
+weft_add_conformance(halo-calls VARIANT ranks-4 RANKS 4)
 foreach(ranks 1 2 6)
   weft_add_conformance(halo-property VARIANT ranks-${ranks} RANKS ${ranks})
 endforeach()

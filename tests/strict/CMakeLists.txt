@@ -120,6 +120,6 @@ foreach(group core barrier contract)
 endforeach()
 weft_add_strict_test(halo-property.bare RANKS 2 ${few_cases} ${bare} ${suite} halo-property)
 weft_add_strict_test(channel-lengths.bare RANKS 2 ${bare} ${suite} channel-lengths)
-weft_add_strict_test(halo.without-pin RANKS 4 ENVIRONMENT WEFT_STRICT_WITHOUT=pin,await
-  ${suite} halo *different_call_options*)
+weft_add_strict_test(halo-calls.without-pin RANKS 4 ENVIRONMENT WEFT_STRICT_WITHOUT=pin,await
+  ${suite} halo-calls)
 weft_add_strict_test(rank-barrier.bare RANKS 4 ${bare} ${suite} rank-barrier *replayed*)

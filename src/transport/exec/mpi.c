@@ -29,7 +29,8 @@ static bool locate(const weft_link *link, uint64_t chunk, char **address, int *l
     for (uint32_t lane = 0; link->plan.stream_moves_data && lane < ring->lanes; lane++)
         if (weft_counter_load(&port->outgoing[lane]) + (sending ? 0 : ring->depth) <= sequence)
             return false;
-    uint64_t bytes = request->bytes;
+    /* A plan that packs finds a message of another length itself. MPI might abort on it. */
+    uint64_t bytes = !sending && link->request.packs ? link->request.bytes : request->bytes;
     if (sending && link->request.length)
         bytes = *(link->plan.stream_moves_data ? weft_told_length(port->outgoing, sequence)
                                                : port->length);
