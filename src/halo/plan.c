@@ -95,9 +95,7 @@ static weft_status acquire(weft_halo *halo, const weft_halo_settings *settings)
     WEFT_TRY(
         weft_async_error_create(context, device, "a halo exchange waited for rank", &halo->error));
     WEFT_TRY(weft_link_set_create(halo->communicator, halo->error, &halo->links));
-    /* A back end without a transfer kernel may pin memory for copies alone, as SYCL does. */
-    halo->marks_progress =
-        halo->on_device && !(context->backend->memory->pin && context->backend->transfer->launch);
+    halo->marks_progress = halo->on_device && !weft_communicator_has_kernel(halo->communicator);
     if (halo->on_device)
         WEFT_TRY(weft_stream_create_urgent(context, device, &halo->own_stream));
     WEFT_TRY(weft_stream_create_urgent(context, device, &halo->side));

@@ -103,3 +103,8 @@ weft_status weft_link_check_start(const weft_link *link)
                          WEFT_MAX_STARTED_KERNELS);
     return WEFT_SUCCESS;
 }
+
+bool weft_communicator_has_kernel(const weft_communicator *communicator)
+{
+    return communicator->context->backend->transfer->launch && communicator->polling.watchdog;
+}

@@ -38,6 +38,10 @@ static inline weft_status weft_mpi_result(int code, const char *doing)
 /* The limits for a plan's own kernels: on the device, or on the host. */
 weft_polling weft_communicator_polling(const weft_communicator *communicator, bool on_device);
 
+/* Whether the back end has a transfer kernel that can reach the watchdog's page. If not, none of
+ * its kernels is taken to reach that page, even if it is pinned: SYCL pins for copies alone. */
+bool weft_communicator_has_kernel(const weft_communicator *communicator);
+
 /* Whether memory that can serve as either kind should be declared device memory for `peer`. */
 bool weft_communicator_prefers_device(const weft_communicator *communicator, int peer);
 

@@ -44,7 +44,7 @@ static weft_status describe(weft_link *link, weft_end *end)
     if (request->buffer)
         WEFT_TRY(weft_check_memory(communicator, request->buffer, request->bytes,
                                    request->on_device, &link->registered));
-    bool has_kernel = backend->transfer->launch && communicator->polling.watchdog;
+    bool has_kernel = weft_communicator_has_kernel(communicator);
     bool may_block = !communicator->info.mpi_in_background || communicator->info.gpu_aware_mpi ||
                      !backend->transfer->await;
     *end = (weft_end){
