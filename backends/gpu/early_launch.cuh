@@ -8,24 +8,21 @@
 #include <atomic>
 
 /* One answer serves all kernels on a device, as they are compiled for the same architectures. */
-inline std::atomic<bool> gpu_launches_early[WEFT_MAX_DEVICES];
+enum class early_launches { UNKNOWN, POSSIBLE, IMPOSSIBLE };
+inline std::atomic<early_launches> gpu_early_launches[WEFT_MAX_DEVICES];
 
-/* Loads a kernel for gpu_launch_early. The device must be current. */
-template <typename Kernel> gpu_error gpu_load_early_kernel(Kernel kernel, int ordinal)
-{
-    gpu_error error = gpu_load_kernel(kernel);
-    if (error == GPU(Success))
-        gpu_launches_early[ordinal] = gpu_can_launch_early(kernel);
-    return error;
-}
-
-/* Where the GPU or its driver can't, this is an ordinary launch. */
+/* Where the GPU or its driver can't, this is an ordinary launch. The device must be current. */
 template <typename Argument>
 gpu_error gpu_launch_early(void (*kernel)(Argument), uint32_t blocks, uint32_t threads,
-                           weft_native stream, const Argument &argument)
+                           weft_native stream, const Argument &argument, size_t shared_bytes = 0)
 {
-    return gpu_launch(kernel, blocks, threads, as_stream(stream),
-                      gpu_launches_early[stream.ordinal], argument);
+    static_assert(sizeof argument <= 4096, "the limit on kernel arguments");
+    std::atomic<early_launches> &known = gpu_early_launches[stream.ordinal];
+    if (known == early_launches::UNKNOWN)
+        known =
+            gpu_can_launch_early(kernel) ? early_launches::POSSIBLE : early_launches::IMPOSSIBLE;
+    return gpu_launch(kernel, blocks, threads, as_stream(stream), known == early_launches::POSSIBLE,
+                      argument, shared_bytes);
 }
 
 #endif

@@ -78,7 +78,7 @@ extern struct weft_backend_halo gpu_halo;
 extern struct weft_backend_reduce gpu_reduce;
 
 /* guard.cu's part of gpu_transfer. The first wants the device current. */
-weft_status gpu_prepare_guards(int ordinal);
+weft_status gpu_prepare_guards();
 weft_status gpu_launch_guards(const struct weft_guard_launch *launch, weft_native stream);
 
 /* exact.cu's part of gpu_reduce. The first wants the device current. */

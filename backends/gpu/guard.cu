@@ -55,19 +55,17 @@ template <uint32_t MOST> gpu_error launch_list(const weft_guard_launch &launch, 
 }
 
 /* HIP 5.2's clang leaves the kernel undefined if a function that is no template names it first. */
-template <uint32_t MOST> gpu_error load_kernel(int ordinal)
+template <uint32_t MOST> gpu_error load_kernel()
 {
-    return gpu_load_early_kernel(run_guards<MOST>, ordinal);
+    return gpu_load_kernel(run_guards<MOST>);
 }
-
-static_assert(sizeof(guard_list<WEFT_MAX_GUARDS>) <= 4096, "the limit on kernel arguments");
 
 } // namespace
 
-weft_status gpu_prepare_guards(int ordinal)
+weft_status gpu_prepare_guards()
 {
     for (auto *load : {load_kernel<FEW_GUARDS>, load_kernel<WEFT_MAX_GUARDS>})
-        GPU_TRY(load(ordinal), "loading the guard kernel");
+        GPU_TRY(load(), "loading the guard kernel");
     return WEFT_SUCCESS;
 }
 

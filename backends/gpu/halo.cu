@@ -3,8 +3,8 @@
  *
  * Only a few blocks may wait for a peer: a device full of them could keep out the very kernel that
  * they wait for. A small exchange is one launch. Its first blocks pack, so they run however few fit
- * on the device, and later ones wait and unpack. In a large exchange, a single block waits, and a
- * launch as wide as the work follows it. */
+ * on the device, and later ones wait and unpack. In a large exchange, a single block waits for all
+ * ports, and a launch as wide as the work follows it. */
 #include "backend/halo.h"
 #include "gpu/early_launch.cuh"
 #include "gpu/polling.cuh"
@@ -17,7 +17,6 @@ namespace
 constexpr uint32_t THREADS = 256;
 constexpr uint32_t UNROLL = WEFT_TILE_UNITS / THREADS;
 constexpr uint32_t PAIR = 2;
-constexpr uint32_t MOST_WAITING_BLOCKS = 64;
 constexpr uint32_t MOST_BLOCKS = 1 << 15; /* of those that never wait long */
 
 /* Past this many tiles for each waiting block, more launches are quicker. */
@@ -31,7 +30,9 @@ struct tile_share {
 };
 
 struct box_work {
-    tile_share shares[2 * PAIR]; /* each launch's tiles with ports, then each one's others */
+    tile_share shares[2 * PAIR];     /* each launch's tiles with ports, then each one's others */
+    const weft_box_segment *awaited; /* by one more block, so that the next launch need not wait */
+    uint32_t awaited_count;
     weft_polling polling;
     char *fields[WEFT_BOX_MAX_FIELDS];
 };
@@ -182,12 +183,27 @@ __device__ void count_tile(const weft_box_segment &segment, uint64_t sequence)
     port.lanes->scratch[1] = 0;
 }
 
+__device__ void await_ports(const box_work &work)
+{
+    uint64_t sequence = 0;
+    for (uint32_t i = threadIdx.x; i < work.awaited_count; i += THREADS) {
+        const weft_port port = work.awaited[i].port;
+        gpu_await_earlier_kernel();
+        if (port.incoming)
+            wait_for_turn(port, work.polling, sequence);
+    }
+}
+
 __global__ void GPU_LAUNCH_BOUNDS(THREADS, 4) move_boxes(const GPU_GRID_CONSTANT box_work argument)
 {
     const box_work &work = gpu_in_place(&argument);
     __shared__ weft_box_segment segment;
     __shared__ uint64_t sequence;
     report_progress(work.polling);
+    if (work.awaited && blockIdx.x == gridDim.x - 1) {
+        await_ports(work);
+        return;
+    }
     uint32_t place = 0;
     uint32_t block = blockIdx.x;
     while (block >= work.shares[place].blocks)
@@ -227,35 +243,10 @@ __global__ void GPU_LAUNCH_BOUNDS(THREADS, 4) move_boxes(const GPU_GRID_CONSTANT
     }
 }
 
-struct port_list {
-    const weft_box_segment *segments;
-    uint32_t count;
-    weft_polling polling;
-};
-
-/* Goes ahead of a wide launch, whose blocks then need not wait. */
-__global__ void __launch_bounds__(THREADS) await_ports(const GPU_GRID_CONSTANT port_list list)
-{
-    uint64_t sequence = 0;
-    for (uint32_t i = threadIdx.x; i < list.count; i += THREADS) {
-        const weft_port port = list.segments[i].port;
-        gpu_await_earlier_kernel();
-        if (port.incoming)
-            wait_for_turn(port, list.polling, sequence);
-    }
-}
-
 weft_status prepare(int ordinal)
 {
     GPU_ENTER(ordinal);
-    GPU_TRY(gpu_load_early_kernel(await_ports, ordinal), "loading the halo kernel");
-    GPU_TRY(gpu_load_early_kernel(move_boxes, ordinal), "loading the halo kernel");
-    return WEFT_SUCCESS;
-}
-
-uint32_t count_waiting_blocks(const weft_box_launch &launch)
-{
-    return std::min(launch.polling.blocks, MOST_WAITING_BLOCKS);
+    return gpu_result(gpu_load_kernel(move_boxes), "loading the halo kernel");
 }
 
 tile_share share_out(const weft_box_launch &launch, uint32_t first, uint32_t end, uint32_t blocks)
@@ -263,46 +254,65 @@ tile_share share_out(const weft_box_launch &launch, uint32_t first, uint32_t end
     return {launch.segments, launch.tile_segments, first, end, std::min(end - first, blocks)};
 }
 
-/* One or two launches as one kernel. At most `port_blocks` take each one's tiles with ports. */
-gpu_error launch_kernel(const weft_box_launch launches[], const uint32_t port_blocks[],
-                        uint32_t count, weft_native stream)
+/* At most `port_blocks` take the launch's tiles with ports. */
+void add_launch(box_work &work, uint32_t place, const weft_box_launch &launch, uint32_t port_blocks)
 {
+    work.shares[place] = share_out(launch, 0, launch.polling_tiles, port_blocks);
+    work.shares[PAIR + place] =
+        share_out(launch, launch.polling_tiles, launch.tile_count, MOST_BLOCKS);
+    std::copy_n(launch.fields, WEFT_BOX_MAX_FIELDS, work.fields);
+}
+
+weft_status launch_kernel(const box_work &work, weft_native stream)
+{
+    uint32_t blocks = work.awaited ? 1 : 0;
+    for (const tile_share &share : work.shares)
+        blocks += share.blocks;
+    if (blocks)
+        GPU_TRY(gpu_launch_early(move_boxes, blocks, THREADS, stream, work),
+                "launching a halo kernel");
+    return WEFT_SUCCESS;
+}
+
+/* A kernel for each launch. If too many of its blocks would wait, one block waits for them, at the
+ * end of the kernel before, or else alone. So each kernel is held back until the next is known. */
+weft_status launch_in_turn(const weft_box_launch launches[], uint32_t count, weft_native stream)
+{
+    GPU_ENTER(stream.ordinal);
     box_work work = {};
-    uint32_t blocks = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const weft_box_launch &launch = launches[i];
-        work.shares[i] = share_out(launch, 0, launch.polling_tiles, port_blocks[i]);
-        work.shares[PAIR + i] =
-            share_out(launch, launch.polling_tiles, launch.tile_count, MOST_BLOCKS);
-        blocks += work.shares[i].blocks + work.shares[PAIR + i].blocks;
-    }
     work.polling = launches->polling;
-    std::copy_n(launches->fields, WEFT_BOX_MAX_FIELDS, work.fields);
-    return blocks ? gpu_launch_early(move_boxes, blocks, THREADS, stream, work) : GPU(Success);
+    for (const weft_box_launch *launch = launches; launch < launches + count; launch++) {
+        bool crowds =
+            launch->may_wait && launch->polling_tiles > weft_waiting_blocks(work.polling.blocks);
+        work.awaited = crowds ? launch->segments : nullptr;
+        work.awaited_count = launch->segment_count;
+        weft_status status = launch_kernel(work, stream);
+        if (status != WEFT_SUCCESS)
+            return status;
+        add_launch(work, 0, *launch, MOST_BLOCKS);
+    }
+    work.awaited = nullptr;
+    return launch_kernel(work, stream);
 }
 
 weft_status launch_boxes(const weft_box_launch *launch, weft_native stream)
 {
-    GPU_ENTER(stream.ordinal);
-    if (launch->may_wait && launch->polling_tiles > count_waiting_blocks(*launch))
-        GPU_TRY(
-            gpu_launch_early(await_ports, 1, THREADS, stream,
-                             port_list{launch->segments, launch->segment_count, launch->polling}),
-            "launching a halo kernel");
-    return gpu_result(launch_kernel(launch, &MOST_BLOCKS, 1, stream), "launching a halo kernel");
+    return launch_in_turn(launch, 1, stream);
 }
 
 weft_status launch_pair(const weft_box_launch pair[PAIR], weft_native stream)
 {
-    uint32_t waiting = count_waiting_blocks(*pair) / (pair[0].may_wait ? PAIR : 1);
+    uint32_t waiting = weft_waiting_blocks(pair->polling.blocks) / (pair[0].may_wait ? PAIR : 1);
     const uint32_t blocks[PAIR] = {pair[0].may_wait ? waiting : MOST_BLOCKS, waiting};
-    if (pair[0].polling_tiles > MOST_ROUNDS * blocks[0] ||
-        pair[1].polling_tiles > MOST_ROUNDS * blocks[1]) {
-        weft_status status = launch_boxes(&pair[0], stream);
-        return status == WEFT_SUCCESS ? launch_boxes(&pair[1], stream) : status;
+    box_work work = {};
+    work.polling = pair->polling;
+    for (uint32_t i = 0; i < PAIR; i++) {
+        if (pair[i].polling_tiles > MOST_ROUNDS * blocks[i])
+            return launch_in_turn(pair, PAIR, stream);
+        add_launch(work, i, pair[i], blocks[i]);
     }
     GPU_ENTER(stream.ordinal);
-    return gpu_result(launch_kernel(pair, blocks, PAIR, stream), "launching a halo kernel");
+    return launch_kernel(work, stream);
 }
 
 } // namespace

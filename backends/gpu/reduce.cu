@@ -306,9 +306,9 @@ eager_kernel find_eager_kernel(bool is_wide, bool is_real)
 weft_status prepare(int ordinal)
 {
     GPU_ENTER(ordinal);
-    GPU_TRY(gpu_load_early_kernel(reduce_tiles, ordinal), "loading the all-reduce kernel");
+    GPU_TRY(gpu_load_kernel(reduce_tiles), "loading the all-reduce kernel");
     for (int kind = 0; kind < 4; kind++)
-        GPU_TRY(gpu_load_early_kernel(find_eager_kernel(kind / 2, kind % 2), ordinal),
+        GPU_TRY(gpu_load_kernel(find_eager_kernel(kind / 2, kind % 2)),
                 "loading the all-reduce kernel");
     return gpu_prepare_exact_sums();
 }

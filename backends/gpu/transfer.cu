@@ -15,8 +15,7 @@
 namespace
 {
 
-constexpr uint32_t MAX_WORKERS = 32;  /* of a move */
-constexpr uint32_t MAX_RESIDENT = 64; /* blocks of a launch, unless its workers need more */
+constexpr uint32_t MAX_WORKERS = 32; /* of a move */
 constexpr uint64_t HELPER_PATIENCE_NANOSECONDS = 200000;
 constexpr uint64_t PREEMPTION_NANOSECONDS = 100000; /* between looks at the host's word */
 
@@ -321,7 +320,7 @@ __global__ void GPU_LAUNCH_BOUNDS(THREADS, 3)
 uint32_t count_resident(uint32_t workers, const weft_polling &polling)
 {
     return std::max((workers + THREADS - 1) / THREADS,
-                    std::min({workers, polling.blocks / 2, MAX_RESIDENT}));
+                    std::min(workers, weft_waiting_blocks(polling.blocks)));
 }
 
 /* Large zero-copy sends share the `spare` blocks by size. */
@@ -390,10 +389,10 @@ weft_status launch(const weft_transfer_launch *launch, weft_native stream)
     return gpu_result(launcher(*launch, stream), "launching a transfer");
 }
 
-template <typename Moves> gpu_error load_kernels(int ordinal)
+template <typename Moves> gpu_error load_kernels()
 {
-    gpu_error error = gpu_load_early_kernel(transfer<Moves, false>, ordinal);
-    return error == GPU(Success) ? gpu_load_early_kernel(transfer<Moves, true>, ordinal) : error;
+    gpu_error error = gpu_load_kernel(transfer<Moves, false>);
+    return error == GPU(Success) ? gpu_load_kernel(transfer<Moves, true>) : error;
 }
 
 weft_status prepare(int ordinal)
@@ -401,8 +400,8 @@ weft_status prepare(int ordinal)
     GPU_ENTER(ordinal);
     for (auto *load :
          {load_kernels<few_moves>, load_kernels<inline_moves>, load_kernels<table_moves>})
-        GPU_TRY(load(ordinal), "loading the transfer kernel");
-    weft_status status = gpu_prepare_guards(ordinal);
+        GPU_TRY(load(), "loading the transfer kernel");
+    weft_status status = gpu_prepare_guards();
     return status == WEFT_SUCCESS ? vendor_prepare_values(ordinal) : status;
 }
 
@@ -415,8 +414,6 @@ weft_status await_counter(weft_counter *counter, uint64_t value, weft_native str
 {
     return vendor_wait_value(&counter->value, value, stream);
 }
-
-static_assert(sizeof(move_list<inline_moves>) <= 4096, "the limit on kernel arguments");
 
 } // namespace
 

@@ -28,6 +28,14 @@ typedef struct weft_polling {
     uint32_t helpers;      /* blocks in all, if those past the share leave when they have no work */
 } weft_polling;
 
+/* How many blocks of a rank's share may wait long for a peer. With half, the ranks on a GPU leave
+ * some multiprocessors free for a late one's kernel, which may not start beside a polling block. */
+static inline uint32_t weft_waiting_blocks(uint32_t share)
+{
+    enum { MOST = 64 };
+    return share / 2 < MOST ? share / 2 : (uint32_t)MOST;
+}
+
 /* In pinned memory. Each holds the number of a launch on one stream. */
 typedef struct weft_preemption_words {
     uint64_t reported;   /* by a launch that has waited for a while, or that `reports_start` */

@@ -10,7 +10,6 @@
 enum {
     NODES_IN_GROUP = 4,
     LEAST_TILE_BYTES = 4096, /* 16 bytes for each thread of a block */
-    MOST_WAITING_LANES = 64,
     LINE_BYTES = 128,
     WORD_BYTES = 16
 };
@@ -147,11 +146,8 @@ weft_status weft_reduce_schedule_make(const weft_reduce_problem *problem,
         divide_up(problem->bytes, (uint64_t)schedule->lane_count * schedule->tile_bytes);
     schedule->flag_bytes = round_up(schedule->lane_count * sizeof(uint64_t), unit);
     schedule->is_one_exchange = is_one_node && parts == 1 && schedule->levels->count == count;
-    /* The ranks on a GPU share two blocks for each multiprocessor. If each waits with at most half
-     * of its share, some multiprocessors stay free for the one that is late. */
-    lanes = schedule->lane_count;
     schedule->crowds_gpu = problem->has_polling_gpus && count > 1 &&
-                           (2 * lanes > problem->most_lanes || lanes > MOST_WAITING_LANES);
+                           schedule->lane_count > weft_waiting_blocks(problem->most_lanes);
 
     uint32_t offset = 0;
     uint32_t bytes = schedule->tile_bytes;

@@ -22,9 +22,10 @@ foreach(backend IN LISTS WEFT_BACKENDS)
   weft_add_test(${backend}.allreduce-large.uneven-nodes RANKS 5 LABELS ${backend}
     ENVIRONMENT WEFT_RANKS_PER_NODE=3
     COMMAND $<TARGET_FILE:weft-conformance> ${backend} allreduce-large *pieces)
-  # It takes the blocks of several waiting ranks to cover a GPU.
-  weft_add_test(${backend}.allreduce-large.crowding RANKS 4 LABELS ${backend}
-    COMMAND $<TARGET_FILE:weft-conformance> ${backend} allreduce-large *crowd*)
+endforeach()
+# It may take the blocks of several waiting ranks to cover a GPU.
+foreach(ranks 2 4)
+  weft_add_conformance(crowding VARIANT ranks-${ranks} RANKS ${ranks})
 endforeach()
 weft_add_conformance(allreduce-lost VARIANT ranks-2 RANKS 2 LABELS faults)
 weft_add_conformance(allreduce-lost VARIANT three-nodes RANKS 6 LABELS faults

@@ -136,11 +136,11 @@ template <typename Kernel> bool gpu_can_launch_early(Kernel)
 
 template <typename Argument>
 gpu_error gpu_launch(void (*kernel)(Argument), uint32_t blocks, uint32_t threads, gpu_stream stream,
-                     bool, const Argument &argument)
+                     bool, const Argument &argument, size_t shared_bytes = 0)
 {
     void *arguments[] = {const_cast<Argument *>(&argument)};
-    return hipLaunchKernel(reinterpret_cast<const void *>(kernel), blocks, threads, arguments, 0,
-                           stream);
+    return hipLaunchKernel(reinterpret_cast<const void *>(kernel), blocks, threads, arguments,
+                           shared_bytes, stream);
 }
 #endif
 

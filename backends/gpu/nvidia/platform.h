@@ -175,12 +175,12 @@ template <typename Kernel> bool gpu_can_launch_early(Kernel kernel)
 /* Unlike the <<< >>> form, this reports its own error and never one of the application's. */
 template <typename Argument>
 gpu_error gpu_launch(void (*kernel)(Argument), uint32_t blocks, uint32_t threads, gpu_stream stream,
-                     bool early, const Argument &argument)
+                     bool early, const Argument &argument, size_t shared_bytes = 0)
 {
     cudaLaunchAttribute attribute = {};
     attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attribute.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t launch = {blocks, threads, 0, stream, &attribute, early};
+    cudaLaunchConfig_t launch = {blocks, threads, shared_bytes, stream, &attribute, early};
     void *arguments[] = {const_cast<Argument *>(&argument)};
     return from_cuda(
         cudaLaunchKernelExC(&launch, reinterpret_cast<const void *>(kernel), arguments));
