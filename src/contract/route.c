@@ -116,7 +116,7 @@ static estimate estimate_strided(const weft_route_terms *terms, weft_kernel kern
     return best;
 }
 
-/* Replaces the table's lower bound by the back end's estimate for these strides. */
+/* Replaces the table's rough estimate by the back end's estimate for these strides. */
 static void refine_mma(const weft_route_terms *terms, const weft_product *product, estimate *made)
 {
     weft_slicing slicing;
@@ -177,7 +177,7 @@ static estimate estimate_in_one_stage(const weft_route_terms *terms, const weft_
                 &best);
     for (uint8_t packed = 0; !terms->traits.no_blas && packed < 1 << WEFT_OPERANDS; packed++)
         keep_better(terms, estimate_blas(terms, product, packed, scratch_limit), &best);
-    /* Choosing a variant takes a while, and is left out where even the lower bound loses. */
+    /* Choosing a variant takes a while, and is left out where the rough estimate loses. */
     estimate mma = estimate_strided(terms, WEFT_KERNEL_MMA, type, &of, scratch_limit);
     if (is_better(terms, &mma, &best)) {
         refine_mma(terms, product, &mma);

@@ -50,6 +50,19 @@ static void inputs_do_not_enter_if_alpha_is_zero(void **state)
     product_close(&with);
 }
 
+/* Kernels round a short sum up to whole steps, and what they add must not be zero times a term. */
+static void an_infinite_term_does_not_become_nan(void **state)
+{
+    (void)state;
+    for (int input = A; input <= B; input++) {
+        product with = square(1, 5, (matrix_cut){0, 0, false});
+        product_open(&with);
+        with.matrices[input].values[5 * 5 - 1] = INFINITY; /* in the last step */
+        product_check(&with, ROUNDOFFS);
+        product_close(&with);
+    }
+}
+
 static void blocks_need_not_divide_extents(void **state)
 {
     (void)state;
@@ -169,6 +182,7 @@ static void a_run_can_be_recorded(void **state)
 
 CONFORMANCE_GROUP("contract", GROUP_LOCAL, cmocka_unit_test(c_is_not_read_if_beta_is_zero),
                   cmocka_unit_test(inputs_do_not_enter_if_alpha_is_zero),
+                  cmocka_unit_test(an_infinite_term_does_not_become_nan),
                   cmocka_unit_test(blocks_need_not_divide_extents),
                   cmocka_unit_test(owners_may_outnumber_blocks),
                   cmocka_unit_test(empty_sums_and_results_work),

@@ -132,8 +132,7 @@ class box_planner : box_work
         double least = INFINITY;
         for (uint32_t shape = 0; shape < SHAPE_VARIANTS; shape++) {
             const box_limits limits(shape, sizes);
-            if (limits.is_repeat || (limits.lag != LAGS[0] && is_large[WEFT_A]) ||
-                !cut_boxes(limits))
+            if (!is_worth_trying(limits) || !cut_boxes(limits))
                 continue;
             measure_runs();
             for (uint32_t block = 0; block < BLOCK_VARIANTS; block += BOX_STAGES) {
@@ -156,6 +155,21 @@ class box_planner : box_work
     }
 
   private:
+    /* If even the least boxes leave multiprocessors idle, the time is that of one block. Then the
+     * quickest box is the least, and as deep as can be. */
+    bool is_worth_trying(const box_limits &limits) const
+    {
+        if (limits.is_repeat || (limits.lag != LAGS[0] && is_large[WEFT_A]))
+            return false;
+        const int64_t tiles = weft_divide_up(sizes[WEFT_ROWS], MOST_ROWS[0]) *
+                              weft_divide_up(sizes[WEFT_COLUMNS], MOST_COLUMNS[0]) *
+                              sizes[WEFT_BATCH];
+        return tiles > BOX_PROCESSORS ||
+               (limits.sizes[WEFT_ROWS] == MOST_ROWS[0] &&
+                limits.sizes[WEFT_COLUMNS] == MOST_COLUMNS[0] &&
+                limits.sizes[WEFT_DEPTH] >= std::min<int64_t>(sizes[WEFT_DEPTH], BOX_DEPTH));
+    }
+
     bool cut_boxes(const box_limits &limits)
     {
         plan = {};
@@ -482,7 +496,8 @@ bool box_plan_make(const weft_product &product, box_plan &plan)
 double box_choose_variant(const weft_product *product, uint32_t *variant)
 {
     box_plan plan;
-    /* These estimates are rougher than the table's, so the kernel must promise a clear gain. */
-    constexpr double MARGIN = 1.14;
-    return MARGIN * box_planner(*product, plan).choose(variant);
+    /* These estimates are rougher than the table's, so the kernel must promise a clear gain. In f32
+     * they already run high, and those of the BLAS low. */
+    const double margin = product->operands.type == WEFT_TYPE_F32 ? 0.96 : 1.1;
+    return margin * box_planner(*product, plan).choose(variant);
 }

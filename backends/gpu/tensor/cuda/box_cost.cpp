@@ -9,10 +9,9 @@
  * times. */
 double box_estimate_seconds(const box_plan &plan, const box_work &work)
 {
-    constexpr int PROCESSORS = 132;
     constexpr int SCHEDULERS = 4;
     constexpr double CLOCK = 1.755e9;
-    constexpr double LAUNCH_SECONDS = 11e-6;
+    constexpr double LAUNCH_SECONDS = 5.5e-6;
     constexpr double MMA_CYCLES = 19.8, WIDENING_CYCLES = 3.1;
     constexpr double SECTOR_CYCLES = 1.2;
     constexpr double BYTES_A_CYCLE = 14.5;
@@ -60,6 +59,6 @@ double box_estimate_seconds(const box_plan &plan, const box_work &work)
     for (double cycles : {warp_cycles * divide_up(int64_t{warps} * blocks, SCHEDULERS) / blocks,
                           cache, memory / BYTES_A_CYCLE, latency / blocks})
         sum += std::pow(cycles, NORM);
-    const double waves = divide_up(plan.tiles, PROCESSORS * blocks);
+    const double waves = divide_up(plan.tiles, BOX_PROCESSORS * blocks);
     return LAUNCH_SECONDS + waves * blocks * std::pow(sum, 1 / NORM) / CLOCK;
 }

@@ -4,6 +4,8 @@
 
 #include "gpu/tensor/cuda/box.h"
 
+constexpr int BOX_PROCESSORS = 132; /* of an H100 and an H200 */
+
 /* The two groups of each operand, and for an input, its lines first. */
 constexpr int SIDES[WEFT_OPERANDS][2] = {
     {WEFT_ROWS, WEFT_DEPTH}, {WEFT_COLUMNS, WEFT_DEPTH}, {WEFT_ROWS, WEFT_COLUMNS}};

@@ -5,6 +5,7 @@
  * A block goes through boxes (see box.h). It copies each input into shared memory in the order of
  * that input's memory, up to two boxes ahead, and stores the results from there in the order of
  * D's. */
+#include "gpu/early_launch.cuh"
 #include "gpu/tensor/cuda/box.h"
 #include "gpu/tensor/cuda/mma.h"
 #include "gpu/tensor/loops.h"
@@ -375,15 +376,22 @@ template <typename T> struct box_worker {
     }
 };
 
+template <typename T> struct mma_work {
+    box_plan plan;
+    gather_operands<T> with;
+};
+
 template <typename T>
 static __global__ void __launch_bounds__(BOX_THREADS, 1)
-    mma(const __grid_constant__ box_plan plan, const __grid_constant__ gather_operands<T> with)
+    mma(const __grid_constant__ mma_work<T> work)
 {
     __shared__ box_tables tables;
     extern __shared__ uint4 memory[];
-    box_worker<T> worker = {plan, with,       tables, reinterpret_cast<char *>(memory),
-                            {},   blockIdx.x, 0};
+    box_worker<T> worker = {work.plan, work.with,  tables, reinterpret_cast<char *>(memory),
+                            {},        blockIdx.x, 0};
     worker.set_up();
+    gpu_await_earlier_kernel();
+    gpu_admit_next_kernel();
     worker.run();
 }
 
@@ -391,6 +399,7 @@ template <typename T>
 static weft_status launch_boxes(const weft_product *product, const box_plan &plan,
                                 weft_native stream)
 {
+    const auto shared_bytes = static_cast<size_t>(plan.shared_bytes);
     int processors = 0;
     int blocks = 0; /* on each */
     GPU_TRY(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, stream.ordinal),
@@ -398,13 +407,14 @@ static weft_status launch_boxes(const weft_product *product, const box_plan &pla
     GPU_TRY(
         cudaFuncSetAttribute(mma<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, BOX_SHARED_BYTES),
         "reserving shared memory");
-    GPU_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, mma<T>, plan.threads,
-                                                          static_cast<size_t>(plan.shared_bytes)),
-            "counting the blocks that fit");
+    GPU_TRY(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, mma<T>, plan.threads, shared_bytes),
+        "counting the blocks that fit");
     unsigned grid = std::min(plan.tiles, static_cast<unsigned>(processors * blocks));
-    mma<T><<<grid, plan.threads, plan.shared_bytes, as_stream(stream)>>>(
-        plan, make_operands<T>(product->operands));
-    return launch_result("launching a product on the FP64 tensor cores");
+    const mma_work<T> work = {plan, make_operands<T>(product->operands)};
+    return gpu_result(gpu_launch_early(mma<T>, grid, static_cast<uint32_t>(plan.threads), stream,
+                                       work, shared_bytes),
+                      "launching a product on the FP64 tensor cores");
 }
 
 weft_status vendor_mma(const weft_product *product, weft_native stream)
