@@ -14,7 +14,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 failed=()
 
 part() {
-    printf '\n==== %s\n' "$*"
+    printf '\n==== %s (%d s in)\n' "$*" "$SECONDS"
     "$@" || failed+=("$*")
 }
 
@@ -73,6 +73,7 @@ if [[ -n ${NVSHMEM_HOME:-} ]]; then
 else
     left_out "NVSHMEM, which needs NVSHMEM_HOME"
 fi
+part bench/fleet.sh
 if [[ -e build/lib/weft/weft-hip.so ]]; then
     for backend in cuda hip hip cuda cuda hip; do
         part build/bin/weft check --backend "$backend"

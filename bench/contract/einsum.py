@@ -27,7 +27,7 @@ TYPES = {
     "c128": (torch.complex128, torch.complex128, 1e-12),
 }
 ROUNDS, CALLS = 7, 4
-BUSY_CYCLES = 1_000_000
+BUSY_CYCLES = 3_000_000
 REFERENCE_BLOCK = 2048
 
 Works = dict[str, Callable[[], Any]]

@@ -13,6 +13,7 @@ show --backend cuda --devices 0
 for data in positive normal; do
     show --backend cuda --devices 0 --method blas,split --data "$data"
 done
+show --backend cuda --devices 0 --method blas,split --dtype c64
 show --backend cuda --devices 0 --method blas,native --dtype f64
 for type in f32 f64; do
     show --backend cuda --devices 0,0,0,0 --method blas,native --dtype "$type" --copies always
