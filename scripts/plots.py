@@ -80,7 +80,7 @@ def speed_ups(rows: list[Row], columns: list[str]) -> Any:
         axes.semilogx(means, list(cells), marker, color=colour, label=column, markersize=5)
     axes.axvline(1, color=PEERS[0], linestyle="--", label="cuTENSOR", zorder=1)
     axes.minorticks_off()
-    ticks = [0.6, 1, 1.5, 2, 3, 5, 10]
+    ticks = [1, 1.5, 2, 3, 5, 10, 20]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.set_yticks(range(len(rows)), [row["Family"] for row in rows])
     axes.invert_yaxis()
