@@ -7,7 +7,8 @@
 
 #include <atomic>
 
-/* One answer serves all kernels on a device, as they are compiled for the same architectures. */
+/* One answer serves all kernels on a device, so all must be compiled for the same architectures:
+ * one that is compiled for an older GPU does not wait. */
 enum class early_launches { UNKNOWN, POSSIBLE, IMPOSSIBLE };
 inline std::atomic<early_launches> gpu_early_launches[WEFT_MAX_DEVICES];
 
