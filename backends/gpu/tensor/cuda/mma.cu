@@ -5,6 +5,7 @@
  * A block goes through boxes (see box.h). It copies each input into shared memory in the order of
  * that input's memory, up to two boxes ahead, and stores the results from there in the order of
  * D's. */
+#include "gpu/early_launch.cuh"
 #include "gpu/tensor/cuda/box.h"
 #include "gpu/tensor/cuda/mma.h"
 #include "gpu/tensor/loops.h"
@@ -410,11 +411,9 @@ static weft_status launch_boxes(const weft_product *product, const box_plan &pla
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, mma<T>, plan.threads, shared_bytes),
         "counting the blocks that fit");
     unsigned grid = std::min(plan.tiles, static_cast<unsigned>(processors * blocks));
-    /* Not gpu_launch_early: this file is built for Hopper even where the others are not. */
-    static const bool early = gpu_can_launch_early(mma<T>);
     const mma_work<T> work = {plan, make_operands<T>(product->operands)};
-    return gpu_result(gpu_launch(mma<T>, grid, static_cast<uint32_t>(plan.threads),
-                                 as_stream(stream), early, work, shared_bytes),
+    return gpu_result(gpu_launch_early(mma<T>, grid, static_cast<uint32_t>(plan.threads), stream,
+                                       work, shared_bytes),
                       "launching a product on the FP64 tensor cores");
 }
 
