@@ -22,6 +22,8 @@ constexpr uint32_t MOST_BLOCKS = 1 << 15; /* of those that never wait long */
 /* Past this many tiles for each waiting block, more launches are quicker. */
 constexpr uint32_t MOST_ROUNDS = 3;
 
+constexpr const char *LAUNCHING = "launching a halo kernel";
+
 /* Some blocks, and the tiles that they take in turn. */
 struct tile_share {
     const weft_box_segment *segments;
@@ -254,45 +256,54 @@ tile_share share_out(const weft_box_launch &launch, uint32_t first, uint32_t end
     return {launch.segments, launch.tile_segments, first, end, std::min(end - first, blocks)};
 }
 
+/* A kernel's argument, with no work yet. */
+box_work begin_work(const weft_box_launch &launch)
+{
+    box_work work = {};
+    work.polling = launch.polling;
+    std::copy_n(launch.fields, WEFT_BOX_MAX_FIELDS, work.fields);
+    return work;
+}
+
 /* At most `port_blocks` take the launch's tiles with ports. */
-void add_launch(box_work &work, uint32_t place, const weft_box_launch &launch, uint32_t port_blocks)
+void add_tiles(box_work &work, uint32_t place, const weft_box_launch &launch, uint32_t port_blocks)
 {
     work.shares[place] = share_out(launch, 0, launch.polling_tiles, port_blocks);
     work.shares[PAIR + place] =
         share_out(launch, launch.polling_tiles, launch.tile_count, MOST_BLOCKS);
-    std::copy_n(launch.fields, WEFT_BOX_MAX_FIELDS, work.fields);
 }
 
-weft_status launch_kernel(const box_work &work, weft_native stream)
+/* If too many blocks of the next launch would wait, one block of this kernel waits for them. */
+void add_wait(box_work &work, const weft_box_launch &next)
+{
+    if (next.may_wait && next.polling_tiles > weft_waiting_blocks(next.polling.blocks)) {
+        work.awaited = next.segments;
+        work.awaited_count = next.segment_count;
+    }
+}
+
+gpu_error launch_work(const box_work &work, weft_native stream)
 {
     uint32_t blocks = work.awaited ? 1 : 0;
     for (const tile_share &share : work.shares)
         blocks += share.blocks;
-    if (blocks)
-        GPU_TRY(gpu_launch_early(move_boxes, blocks, THREADS, stream, work),
-                "launching a halo kernel");
-    return WEFT_SUCCESS;
+    return blocks ? gpu_launch_early(move_boxes, blocks, THREADS, stream, work) : GPU(Success);
 }
 
-/* A kernel for each launch. If too many of its blocks would wait, one block waits for them, at the
- * end of the kernel before, or else alone. So each kernel is held back until the next is known. */
 weft_status launch_in_turn(const weft_box_launch launches[], uint32_t count, weft_native stream)
 {
     GPU_ENTER(stream.ordinal);
-    box_work work = {};
-    work.polling = launches->polling;
-    for (const weft_box_launch *launch = launches; launch < launches + count; launch++) {
-        bool crowds =
-            launch->may_wait && launch->polling_tiles > weft_waiting_blocks(work.polling.blocks);
-        work.awaited = crowds ? launch->segments : nullptr;
-        work.awaited_count = launch->segment_count;
-        weft_status status = launch_kernel(work, stream);
-        if (status != WEFT_SUCCESS)
-            return status;
-        add_launch(work, 0, *launch, MOST_BLOCKS);
+    box_work work = begin_work(launches[0]);
+    add_wait(work, launches[0]);
+    GPU_TRY(launch_work(work, stream), LAUNCHING);
+    for (uint32_t i = 0; i < count; i++) {
+        work = begin_work(launches[i]);
+        add_tiles(work, 0, launches[i], MOST_BLOCKS);
+        if (i + 1 < count)
+            add_wait(work, launches[i + 1]);
+        GPU_TRY(launch_work(work, stream), LAUNCHING);
     }
-    work.awaited = nullptr;
-    return launch_kernel(work, stream);
+    return WEFT_SUCCESS;
 }
 
 weft_status launch_boxes(const weft_box_launch *launch, weft_native stream)
@@ -303,16 +314,15 @@ weft_status launch_boxes(const weft_box_launch *launch, weft_native stream)
 weft_status launch_pair(const weft_box_launch pair[PAIR], weft_native stream)
 {
     uint32_t waiting = weft_waiting_blocks(pair->polling.blocks) / (pair[0].may_wait ? PAIR : 1);
-    const uint32_t blocks[PAIR] = {pair[0].may_wait ? waiting : MOST_BLOCKS, waiting};
-    box_work work = {};
-    work.polling = pair->polling;
-    for (uint32_t i = 0; i < PAIR; i++) {
-        if (pair[i].polling_tiles > MOST_ROUNDS * blocks[i])
-            return launch_in_turn(pair, PAIR, stream);
-        add_launch(work, i, pair[i], blocks[i]);
-    }
+    uint32_t packing = pair[0].may_wait ? waiting : MOST_BLOCKS;
+    if (pair[0].polling_tiles > MOST_ROUNDS * packing ||
+        pair[1].polling_tiles > MOST_ROUNDS * waiting)
+        return launch_in_turn(pair, PAIR, stream);
     GPU_ENTER(stream.ordinal);
-    return launch_kernel(work, stream);
+    box_work work = begin_work(pair[0]);
+    add_tiles(work, 0, pair[0], packing);
+    add_tiles(work, 1, pair[1], waiting);
+    return gpu_result(launch_work(work, stream), LAUNCHING);
 }
 
 } // namespace

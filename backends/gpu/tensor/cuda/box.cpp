@@ -129,10 +129,13 @@ class box_planner : box_work
 
     double choose(uint32_t *variant)
     {
+        const int64_t most_tiles = weft_divide_up(sizes[WEFT_ROWS], MOST_ROWS[0]) *
+                                   weft_divide_up(sizes[WEFT_COLUMNS], MOST_COLUMNS[0]) *
+                                   sizes[WEFT_BATCH];
         double least = INFINITY;
         for (uint32_t shape = 0; shape < SHAPE_VARIANTS; shape++) {
             const box_limits limits(shape, sizes);
-            if (!is_worth_trying(limits) || !cut_boxes(limits))
+            if (!is_worth_trying(limits, most_tiles) || !cut_boxes(limits))
                 continue;
             measure_runs();
             for (uint32_t block = 0; block < BLOCK_VARIANTS; block += BOX_STAGES) {
@@ -157,14 +160,11 @@ class box_planner : box_work
   private:
     /* If even the least boxes leave multiprocessors idle, the time is that of one block. Then the
      * quickest box is the least, and as deep as can be. */
-    bool is_worth_trying(const box_limits &limits) const
+    bool is_worth_trying(const box_limits &limits, int64_t most_tiles) const
     {
         if (limits.is_repeat || (limits.lag != LAGS[0] && is_large[WEFT_A]))
             return false;
-        const int64_t tiles = weft_divide_up(sizes[WEFT_ROWS], MOST_ROWS[0]) *
-                              weft_divide_up(sizes[WEFT_COLUMNS], MOST_COLUMNS[0]) *
-                              sizes[WEFT_BATCH];
-        return tiles > BOX_PROCESSORS ||
+        return most_tiles > BOX_PROCESSORS ||
                (limits.sizes[WEFT_ROWS] == MOST_ROWS[0] &&
                 limits.sizes[WEFT_COLUMNS] == MOST_COLUMNS[0] &&
                 limits.sizes[WEFT_DEPTH] >= std::min<int64_t>(sizes[WEFT_DEPTH], BOX_DEPTH));
