@@ -43,6 +43,7 @@ part build/bench/bin/bandwidth-plain
 part bench/contract/products.sh build/bin/weft
 part env PYTHONPATH=build/python python3 bench/contract/einsum.py
 part env PYTHONPATH=build/python python3 bench/python/torch_einsum.py bench/contract/cases.txt
+part build/bench/bin/contract-planning <bench/contract/cases.txt
 part build/bench/bin/contract-host
 part bench/contract/ranks.sh build cpu
 part bench/contract/ranks.sh build plan

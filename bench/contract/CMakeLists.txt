@@ -1,3 +1,5 @@
+add_executable(contract-planning planning.c)
+target_link_libraries(contract-planning PRIVATE weft)
 if(WEFT_HAVE_CUDA AND TARGET CUDA::cublas)
   add_executable(contract-host host.cu)
   target_link_libraries(contract-host PRIVATE weft CUDA::cublas)

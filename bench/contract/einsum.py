@@ -10,7 +10,6 @@ import collections
 import functools
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,19 +74,16 @@ def race(
     peers: Works,
     *checked: Any,
 ) -> dict[str, float]:
-    """Prints and returns the median time of each contender, and weft's time to plan."""
-    plans = {}
-    for method in ("native", "split") if case.type_name in ("f32", "c64") else ("native",):
-        began = time.perf_counter()
-        plans[method] = weft.Contraction(case.equation, *tensors, method=method)
-        planning = (time.perf_counter() - began) * 1e6
+    """Prints and returns the median time of each contender."""
+    methods = ("native", "split") if case.type_name in ("f32", "c64") else ("native",)
+    plans = {method: weft.Contraction(case.equation, *tensors, method=method) for method in methods}
     works: Works = {method: functools.partial(plan, *parts) for method, plan in plans.items()}
     check(case, works | {name: peers[name] for name in peers if name != "torch.einsum"}, *checked)
     works |= peers
     rounds = [{name: microseconds(work) for name, work in works.items()} for _ in range(ROUNDS)]
     medians = {name: statistics.median(times[name] for times in rounds) for name in works}
     figures = (f"{name} {value:.0f}" for name, value in medians.items())
-    print(*case[:3], *figures, f"planning {planning:.0f}", sep=" | ", flush=True)
+    print(*case[:3], *figures, sep=" | ", flush=True)
     return medians
 
 
