@@ -102,6 +102,8 @@ class Files(unittest.TestCase):
     def test_bf16_is_saved_as_raw_bytes(self):
         a = self.rng.integers(-8, 8, (3, 4)).astype("f4")
         files = self.save(a=(a.view("u4") >> 16).astype("u2").view("V2"), b=a.T)
+        saved = self.folder / "a.npy"  # ml_dtypes writes '<V2', where NumPy writes '|V2'
+        saved.write_bytes(saved.read_bytes().replace(b"'|V2'", b"'<V2'", 1))
         self.assertIn("--dtype bf16", weft.refusal("contract", *files))
         if weft.BACKEND in ("cpu", "strict"):
             process = weft.run("contract", *files, "--dtype", "bf16", expect=None)

@@ -75,6 +75,54 @@ static void a_shared_sum_has_the_same_bits_on_every_rank(void **state)
     rig_close(&rig);
 }
 
+/* Cells, x faces and nodes of 2 x 2 periodic ranks with 4 x 4 cells each, and two layers of ghosts.
+ * A point holds its global number if it is owned or within `depth` layers, and else -1. */
+static void number_points(int rank, int field, int depth, int32_t values[81])
+{
+    int rows = 8 + (field > 0);
+    int columns = 8 + (field > 1);
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++) {
+            bool is_own = i >= 2 && i < 6 && j >= 2 && j < 6;
+            bool is_filled = depth && i >= 2 - depth && i < rows - 2 + depth && j >= 2 - depth &&
+                             j < columns - 2 + depth;
+            int number = 100 * field + (rank / 2 * 4 + i + 6) % 8 * 8 + (rank % 2 * 4 + j + 6) % 8;
+            values[i * columns + j] = is_own || is_filled ? number : -1;
+        }
+}
+
+static void one_plan_serves_any_subset_of_fields_at_any_depth(void **state)
+{
+    (void)state;
+    rig rig = rig_open();
+    weft_halo_field fields[] = {INTEGERS, INTEGERS, INTEGERS};
+    fields[1].staggered[0] = fields[2].staggered[0] = fields[2].staggered[1] = true;
+    weft_halo_options options = on_grid((weft_grid){2, {2, 2}, {true, true}}, fields, 3);
+    options.memory = WEFT_MEMORY_HOST;
+    options.corners = true;
+    for (int axis = 0; axis < 2; axis++) {
+        options.extent[axis] = 4;
+        options.low_width[axis] = options.high_width[axis] = 2;
+    }
+    weft_halo *halo = NULL;
+    assert_ok(weft_halo_create(rig.communicator, &options, &halo));
+    for (int depth = 1; depth <= 2; depth++)
+        for (uint64_t subset = 1; subset < 8; subset++) {
+            int32_t values[3][81] = {{0}};
+            int32_t answers[3][81] = {{0}};
+            for (int field = 0; field < 3; field++) {
+                number_points(rig.rank, field, 0, values[field]);
+                number_points(rig.rank, field, subset >> field & 1 ? depth : 0, answers[field]);
+            }
+            weft_halo_call_options call = {sizeof call, .fields = subset, .depth = depth};
+            assert_ok(weft_halo_exchange_with(halo, (void *[]){values[0], values[1], values[2]},
+                                              &call, NULL));
+            assert_memory_equal(values, answers, sizeof values);
+        }
+    weft_halo_destroy(halo);
+    rig_close(&rig);
+}
+
 static void ranks_are_numbered_either_way_or_named(void **state)
 {
     (void)state;
@@ -186,6 +234,7 @@ static void balancing_leaves_no_rank_empty_without_need(void **state)
 
 CONFORMANCE_GROUP("halo", GROUP_MPI, cmocka_unit_test(nodes_between_walls_count_their_ranks),
                   cmocka_unit_test(a_shared_sum_has_the_same_bits_on_every_rank),
+                  cmocka_unit_test(one_plan_serves_any_subset_of_fields_at_any_depth),
                   cmocka_unit_test(ranks_are_numbered_either_way_or_named),
                   cmocka_unit_test(a_grid_of_named_neighbours_may_have_holes),
                   cmocka_unit_test(ghosts_wrap_again_around_a_thin_axis),
