@@ -15,7 +15,10 @@
 namespace
 {
 
-constexpr uint32_t MAX_WORKERS = 32; /* of a move */
+constexpr uint32_t MAX_WORKERS = 32; /* of a move, unless its tiles are short */
+constexpr uint8_t LONGEST_TILE_BITS = 15;
+constexpr uint8_t SHORTEST_TILE_BITS = 13;
+static_assert(TILE_BYTES == 1 << LONGEST_TILE_BITS, "a block copies the longest in one round");
 constexpr uint64_t HELPER_PATIENCE_NANOSECONDS = 200000;
 constexpr uint64_t PREEMPTION_NANOSECONDS = 100000; /* between looks at the host's word */
 
@@ -41,9 +44,14 @@ using few_moves = weft_move[4];
 using inline_moves = weft_move[WEFT_INLINE_MOVES];
 using table_moves = const weft_move *;
 
-__host__ __device__ uint64_t count_tiles(const weft_port &port)
+__host__ __device__ uint64_t tile_bytes(const weft_move &move)
 {
-    return (port.ring.bytes + TILE_BYTES - 1) / TILE_BYTES;
+    return uint64_t{1} << move.share.tile_bits;
+}
+
+__host__ __device__ uint64_t count_tiles(const weft_move &move)
+{
+    return (move.port.ring.bytes + tile_bytes(move) - 1) >> move.share.tile_bits;
 }
 
 __host__ __device__ bool is_zero_copy_sender(const weft_port &port)
@@ -70,7 +78,7 @@ __device__ uint64_t copy_tiles(const weft_move &move, uint32_t worker)
 {
     __shared__ uint64_t next[2];
     const weft_port &port = move.port;
-    uint64_t tiles = count_tiles(port);
+    uint64_t tiles = count_tiles(move);
     uint64_t copied = 0;
     uint64_t tile = worker < move.share.workers ? worker : tiles;
     uint32_t turn = 0;
@@ -79,9 +87,9 @@ __device__ uint64_t copy_tiles(const weft_move &move, uint32_t worker)
         if (threadIdx.x == 0 && tiles > move.share.workers)
             ticket = move.share.workers + add_atomically(&port.lanes->scratch[0], 1);
         if (tile < tiles) {
-            uint64_t offset = tile * TILE_BYTES;
+            uint64_t offset = tile << move.share.tile_bits;
             copy_bytes(port.slots + offset, move.buffer + offset,
-                       min(TILE_BYTES, port.ring.bytes - offset));
+                       min(tile_bytes(move), port.ring.bytes - offset));
             copied++;
         }
         if (threadIdx.x == 0)
@@ -109,7 +117,7 @@ __device__ void leave_zero_copy_send(const weft_move &move, const launch_header 
             return;
         copied = total >> LEAVER_BITS;
     }
-    bool is_whole = !header.preemption.words || copied == count_tiles(port);
+    bool is_whole = !header.preemption.words || copied == count_tiles(move);
     if (is_whole)
         gpu_store_release_all(port.outgoing->value, sequence + 1);
     lane->scratch[0] = lane->scratch[1] = 0;
@@ -327,7 +335,7 @@ uint32_t count_resident(uint32_t workers, const weft_polling &polling)
 void add_helpers(weft_move *moves, uint32_t count, uint32_t spare)
 {
     auto wanted = [](const weft_move &move) {
-        uint64_t tiles = is_zero_copy_sender(move.port) ? count_tiles(move.port) : 0;
+        uint64_t tiles = is_zero_copy_sender(move.port) ? count_tiles(move) : 0;
         return tiles > move.share.workers ? tiles - move.share.workers : 0;
     };
     uint64_t all_wanted = 0;
@@ -342,15 +350,28 @@ void add_helpers(weft_move *moves, uint32_t count, uint32_t spare)
     }
 }
 
+/* A zero-copy send has up to `most` workers. But if it takes several blocks anyway, shorter tiles
+ * are quicker, for as long as each has a resident block to itself. */
+void add_senders(weft_move &move, uint64_t most, uint32_t resident)
+{
+    move.share.tile_bits = LONGEST_TILE_BITS;
+    uint64_t workers = std::clamp<uint64_t>(count_tiles(move), 1, most);
+    while (workers > 1 && move.share.tile_bits > SHORTEST_TILE_BITS &&
+           2 * count_tiles(move) <= resident) {
+        move.share.tile_bits--;
+        workers = count_tiles(move);
+    }
+    move.share.workers = static_cast<uint8_t>(workers);
+}
+
 void share_out(weft_move *moves, uint32_t count, weft_polling polling)
 {
     uint64_t most = std::clamp(MAX_WORKERS * WEFT_INLINE_MOVES / count, 1U, MAX_WORKERS);
     uint16_t workers = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const weft_port &port = moves[i].port;
-        uint64_t own = is_zero_copy_sender(port) ? std::clamp<uint64_t>(count_tiles(port), 1, most)
-                                                 : port.ring.lanes;
-        moves[i].share = {static_cast<uint16_t>(own), 0, workers, 0};
+        moves[i].share = {static_cast<uint8_t>(moves[i].port.ring.lanes), 0, 0, workers, 0};
+        if (is_zero_copy_sender(moves[i].port))
+            add_senders(moves[i], most, weft_waiting_blocks(polling.blocks) / count);
         workers += moves[i].share.workers;
     }
     uint32_t resident = count_resident(workers, polling);

@@ -15,7 +15,8 @@ typedef struct weft_move {
     weft_port port;
     char *buffer;
     struct {
-        uint16_t workers, helpers, first_worker, first_helper;
+        uint8_t workers, tile_bits; /* a tile has 2^tile_bits bytes */
+        uint16_t helpers, first_worker, first_helper;
     } share; /* of the kernel's threads, for the back end to fill in */
 } weft_move;
 
