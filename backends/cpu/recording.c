@@ -251,4 +251,5 @@ static weft_status replay(void *handle, weft_native stream)
     return status;
 }
 
-const weft_backend_recordings weft_cpu_recordings = {begin, end, active, replay, destroy, NULL};
+const weft_backend_recordings weft_cpu_recordings = {
+    .begin = begin, .end = end, .active = active, .replay = replay, .destroy = destroy};

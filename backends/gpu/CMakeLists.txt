@@ -1,6 +1,6 @@
 weft_add_gpu_plugins(weft
-  backend.cpp barrier/barrier.cu exact.cu graph.cu guard.cu halo.cu memory.cpp reduce.cu sharing.cpp
-  stream.cpp transfer.cu)
+  backend.cpp barrier/barrier.cu exact.cu graph.cu guard.cu halo.cu launch_cache.cu memory.cpp
+  reduce.cu sharing.cpp stream.cpp transfer.cu)
 foreach(flavour IN LISTS WEFT_GPU_FLAVOURS)
   if(flavour STREQUAL "hip" AND WEFT_HIP_PLATFORM STREQUAL "amd")
     weft_hip_sources(weft-hip amd/driver.cpp amd/events.cpp amd/values.cu)

@@ -3,19 +3,24 @@
 #ifndef WEFT_GPU_EARLY_LAUNCH_CUH
 #define WEFT_GPU_EARLY_LAUNCH_CUH
 
-#include "gpu/gpu.h"
+#include "gpu/launch_cache.h"
 
 #include <atomic>
 
 enum class early_launches { UNKNOWN, POSSIBLE, IMPOSSIBLE };
 
-/* Where the GPU, its driver or the kernel's code can't, this is an ordinary launch. Kernels with
- * one type of argument must be compiled for the same architectures. The device must be current. */
+/* The kernel starts in its turn after all if the stream has a launch cache, or if the GPU, its
+ * driver or the kernel's code can't do otherwise. Kernels with one type of argument must be
+ * compiled for the same architectures. The device must be current. */
 template <typename Argument>
 gpu_error gpu_launch_early(void (*kernel)(Argument), uint32_t blocks, uint32_t threads,
                            weft_native stream, const Argument &argument, size_t shared_bytes = 0)
 {
-    static_assert(sizeof argument <= 4096, "the limit on kernel arguments");
+    static_assert(sizeof argument <= GPU_MOST_ARGUMENT_BYTES, "the limit on kernel arguments");
+    if (stream.launch_cache)
+        return gpu_launch_cached({reinterpret_cast<const void *>(kernel), blocks, threads,
+                                  shared_bytes, &argument, sizeof argument},
+                                 stream);
     static std::atomic<early_launches> on_device[WEFT_MAX_DEVICES];
     std::atomic<early_launches> &known = on_device[stream.ordinal];
     if (known == early_launches::UNKNOWN)

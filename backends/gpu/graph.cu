@@ -1,5 +1,5 @@
 /* Recordings. There is no kernel here, but HIP on NVIDIA declares graphs only to nvcc. */
-#include "gpu/gpu.h"
+#include "gpu/launch_cache.h"
 
 static weft_status is_capturing(weft_native stream, bool *active)
 {
@@ -53,5 +53,11 @@ static void relax_capture(bool on)
     gpu_result(gpu_exchange_capture_mode(&other), "changing the capture mode");
 }
 
-weft_backend_recordings gpu_recordings = {begin_graph,  end_graph,     is_capturing,
-                                          launch_graph, destroy_graph, relax_capture};
+weft_backend_recordings gpu_recordings = {begin_graph,
+                                          end_graph,
+                                          is_capturing,
+                                          launch_graph,
+                                          destroy_graph,
+                                          relax_capture,
+                                          gpu_create_launch_cache,
+                                          gpu_destroy_launch_cache};

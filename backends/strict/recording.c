@@ -104,9 +104,28 @@ static void relax(bool on)
     relaxed = on;
 }
 
+/* It caches nothing, but is counted and checked as a recording is. */
+static weft_status create_launch_cache(int ordinal, void **cache)
+{
+    WEFT_TRY(strict_enter_device("creating a launch cache", ordinal));
+    strict_object *made = strict_allocate(sizeof *made);
+    *made = (strict_object){STRICT_RECORDING, ordinal, NULL};
+    strict_enrol(made);
+    *cache = made;
+    return WEFT_SUCCESS;
+}
+
+static void destroy_launch_cache(void *cache)
+{
+    strict_retire(strict_find_object(STRICT_RECORDING, cache, -1));
+    free(cache);
+}
+
 const weft_backend_recordings strict_recordings = {.begin = begin,
                                                    .end = end,
                                                    .active = active,
                                                    .replay = replay,
                                                    .destroy = destroy,
-                                                   .relax = relax};
+                                                   .relax = relax,
+                                                   .create_launch_cache = create_launch_cache,
+                                                   .destroy_launch_cache = destroy_launch_cache};

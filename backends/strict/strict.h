@@ -118,7 +118,7 @@ strict_stream *strict_find_stream(weft_native stream);
 
 static inline weft_native strict_inner(const strict_object *object)
 {
-    return (weft_native){object->inner, object->ordinal};
+    return (weft_native){.handle = object->inner, .ordinal = object->ordinal};
 }
 
 bool strict_is_idle(const strict_stream *stream);

@@ -67,6 +67,10 @@ weft_status strict_enqueue(const char *name, weft_native stream, void (*body)(vo
 {
     WEFT_TRY(strict_count_call(name));
     const strict_stream *found = strict_find_stream(stream);
+    if (stream.launch_cache && strict_is_recording(found))
+        strict_violation("%s has a launch cache, on a stream that is recording", name);
+    if (stream.launch_cache)
+        strict_find_object(STRICT_RECORDING, stream.launch_cache, stream.ordinal);
     task *made = strict_allocate(sizeof *made + bytes);
     *made = (task){.name = name,
                    .body = body,
@@ -86,7 +90,7 @@ weft_status strict_enqueue(const char *name, weft_native stream, void (*body)(vo
 
 weft_status strict_launch(void *stream, void (*kernel)(void *), const void *argument, size_t bytes)
 {
-    weft_native native = {stream, strict_current_device()};
+    weft_native native = {.handle = stream, .ordinal = strict_current_device()};
     int ordinal = stream ? strict_find_object(STRICT_STREAM, stream, -1)->ordinal : native.ordinal;
     if (ordinal != native.ordinal)
         return WEFT_FAIL(WEFT_ERROR_BACKEND, "the stream is on device %d, but device %d is current",

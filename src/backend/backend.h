@@ -13,13 +13,14 @@ extern "C" {
 #endif
 
 /* Raised with every change to this table or to one that it points to. */
-#define WEFT_BACKEND_VERSION 8
+#define WEFT_BACKEND_VERSION 9
 #define WEFT_BACKEND_ENTRY "weft_backend_entry"
 
 /* A back end's stream or event. */
 typedef struct weft_native {
     void *handle;
     int ordinal;
+    void *launch_cache; /* for a stream's kernels, or NULL: see weft_backend_recordings */
 } weft_native;
 
 typedef struct weft_backend_devices {
@@ -94,6 +95,10 @@ typedef struct weft_backend_recordings {
     /* Optional, and never nested: between true and false, this thread may allocate, and ask whether
      * live work is done, without spoiling a recording. */
     void (*relax)(bool on);
+    /* Optional pair. A cache makes it quicker to repeat a launch that the host waits for. It serves
+     * one stream at a time, which is not recording. It is NULL where there is nothing to gain. */
+    weft_status (*create_launch_cache)(int ordinal, void **cache);
+    void (*destroy_launch_cache)(void *cache);
 } weft_backend_recordings;
 
 typedef struct weft_share_handle {

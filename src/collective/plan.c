@@ -70,7 +70,7 @@ static weft_status acquire(weft_allreduce *plan, const weft_reduce_settings *set
         return WEFT_SUCCESS;
     plan->marks_progress = !weft_communicator_has_kernel(plan->communicator);
     WEFT_TRY(WEFT_BACKEND(context, reduce->prepare(context->devices[plan->device].ordinal)));
-    return weft_stream_create_urgent(context, plan->device, &plan->own_stream);
+    return weft_awaited_open(&plan->own, context, plan->device);
 }
 
 /* Collective. Every rank must cut the array alike, so the smallest share of a GPU sets the lanes.
@@ -225,7 +225,7 @@ weft_status weft_allreduce_create(weft_communicator *communicator,
 static bool finish(void *allreduce)
 {
     weft_allreduce *plan = allreduce;
-    return weft_fence_finish(&plan->fence) && weft_stream_finish(plan->own_stream, NULL) &&
+    return weft_fence_finish(&plan->fence) && weft_stream_finish(plan->own.stream, NULL) &&
            weft_link_set_finish(plan->link_set);
 }
 
@@ -235,7 +235,7 @@ static void release(void *allreduce)
     weft_link_set_release(plan->link_set);
     weft_memory_free(plan->context, plan->tables);
     weft_fence_release(&plan->fence);
-    weft_stream_drop(plan->own_stream);
+    weft_awaited_close(&plan->own);
     free(plan->stages);
     free(plan->routes);
     free(plan);

@@ -3,6 +3,7 @@
 #define WEFT_COLLECTIVE_PLAN_H
 
 #include "collective/schedule.h"
+#include "core/awaited.h"
 #include "core/fence.h"
 #include "core/teardown.h"
 #include "transport/transport.h"
@@ -51,7 +52,7 @@ struct weft_allreduce {
     weft_exact_terms terms; /* without the arrays */
     weft_box_span x_span, y_span;
 
-    weft_stream *own_stream; /* for a call that brings none, if the data is on the device */
+    weft_awaited own; /* for a call that brings none, if the data is on the device */
     weft_fence fence;
     weft_teardown teardown;
 };

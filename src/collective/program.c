@@ -151,7 +151,7 @@ static weft_status clear_messages(const weft_allreduce *plan)
         uint64_t bytes =
             link.fused ? link.port.ring.depth * link.port.ring.chunk_bytes : link.bytes;
         if (!link.fused || !link.port.sending)
-            WEFT_TRY(weft_memory_set(link.port.slots, 0, bytes, plan->own_stream));
+            WEFT_TRY(weft_memory_set(link.port.slots, 0, bytes, plan->own.stream));
     }
     return WEFT_SUCCESS;
 }
@@ -167,8 +167,8 @@ static weft_status upload(weft_allreduce *plan, const char *host, uint64_t bytes
         return WEFT_SUCCESS;
     }
     WEFT_TRY(clear_messages(plan));
-    WEFT_TRY(weft_stream_copy(plan->tables, host, bytes, plan->own_stream));
-    return weft_stream_drain(plan->own_stream);
+    WEFT_TRY(weft_stream_copy(plan->tables, host, bytes, plan->own.stream));
+    return weft_stream_drain(plan->own.stream);
 }
 
 weft_status weft_allreduce_build(weft_allreduce *plan, bool is_eager)

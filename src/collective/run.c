@@ -135,9 +135,9 @@ weft_status weft_allreduce_run_call(weft_allreduce *plan, const weft_reduce_call
     bool waits = !stream || plan->runs_in_caller;
     if (stream && plan->runs_in_caller)
         WEFT_TRY(weft_stream_drain(stream));
-    weft_status status = enqueue(plan, call, waits ? plan->own_stream : stream);
-    if (status == WEFT_SUCCESS && waits && plan->own_stream)
-        status = weft_stream_drain(plan->own_stream);
+    weft_status status = enqueue(plan, call, waits ? plan->own.stream : stream);
+    if (status == WEFT_SUCCESS && waits && plan->own.stream)
+        status = weft_awaited_drain(&plan->own);
     WEFT_TRY(weft_async_error_fail(plan->error, status));
     return waits ? weft_async_error_check(plan->error) : WEFT_SUCCESS;
 }

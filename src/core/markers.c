@@ -35,7 +35,7 @@ static void record_marker(weft_stream *stream)
     if (atomic_exchange(&markers->states[index], LOCKED) == LOCKED)
         return;
     const weft_backend_events *events = stream->context->backend->events;
-    weft_native event = {markers->events[index], stream->native.ordinal};
+    weft_native event = {.handle = markers->events[index], .ordinal = stream->native.ordinal};
     bool exists =
         event.handle || events->create(event.ordinal, false, &event.handle) == WEFT_SUCCESS;
     markers->events[index] = exists ? event.handle : NULL;
@@ -73,7 +73,8 @@ void weft_markers_poll(weft_context *context)
             if (!atomic_compare_exchange_strong(&markers->states[i], &(marker_state){PENDING},
                                                 LOCKED))
                 continue;
-            weft_native event = {markers->events[i], context->devices[device].ordinal};
+            weft_native event = {.handle = markers->events[i],
+                                 .ordinal = context->devices[device].ordinal};
             bool done = false;
             bool passed = context->backend->events->query(event, &done) == WEFT_SUCCESS && done;
             if (passed)
@@ -89,8 +90,8 @@ void weft_markers_release(weft_context *context)
         weft_markers *markers = atomic_exchange(&context->markers[device], NULL);
         for (int i = 0; markers && i < MARKERS_PER_DEVICE; i++)
             if (markers->events[i])
-                context->backend->events->destroy(
-                    (weft_native){markers->events[i], context->devices[device].ordinal});
+                context->backend->events->destroy((weft_native){
+                    .handle = markers->events[i], .ordinal = context->devices[device].ordinal});
         free(markers);
     }
 }

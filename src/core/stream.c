@@ -39,7 +39,7 @@ weft_status weft_stream_wrap(weft_context *context, int device, void *native, we
         return WEFT_FAIL_MEMORY();
     *made = (weft_stream){.context = weft_context_hold(context),
                           .device = device,
-                          .native = {native, context->devices[device].ordinal},
+                          .native = {.handle = native, .ordinal = context->devices[device].ordinal},
                           .references = 1};
     *stream = made;
     return WEFT_SUCCESS;
@@ -190,8 +190,10 @@ weft_status weft_event_wrap(weft_context *context, int device, void *native, wef
     weft_event *made = malloc(sizeof *made);
     if (!made)
         return WEFT_FAIL_MEMORY();
-    *made = (weft_event){
-        weft_context_hold(context), device, {native, context->devices[device].ordinal}, false};
+    *made = (weft_event){weft_context_hold(context),
+                         device,
+                         {.handle = native, .ordinal = context->devices[device].ordinal},
+                         false};
     *event = made;
     return WEFT_SUCCESS;
 }

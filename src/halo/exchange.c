@@ -102,7 +102,7 @@ static weft_status prepare_exchange(weft_halo *halo, weft_halo_call_options call
 /* The stream to enqueue on, or NULL if the calling thread does the work itself. */
 static weft_stream *working_stream(const weft_halo *halo, weft_stream *stream)
 {
-    return stream && !halo->runs_in_caller ? stream : halo->own_stream;
+    return stream && !halo->runs_in_caller ? stream : halo->own.stream;
 }
 
 static weft_status launch(const weft_halo *halo, weft_box_launch *boxes, weft_stream *stream)
@@ -198,8 +198,8 @@ static weft_status enqueue_exchange(weft_halo *halo, const weft_halo_program *pr
  * the ranks' message counts no longer match after it. */
 static weft_status finish_exchange(weft_halo *halo, weft_status status, const weft_stream *stream)
 {
-    if (status == WEFT_SUCCESS && !stream && halo->own_stream)
-        status = weft_stream_drain(halo->own_stream);
+    if (status == WEFT_SUCCESS && !stream && halo->own.stream)
+        status = weft_awaited_drain(&halo->own);
     WEFT_TRY(weft_async_error_fail(halo->error, status));
     return stream && !halo->runs_in_caller ? WEFT_SUCCESS : weft_async_error_check(halo->error);
 }

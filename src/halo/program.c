@@ -26,8 +26,8 @@ weft_status weft_halo_upload(const weft_halo *halo, void *target, const void *so
         memcpy(target, source, bytes);
         return WEFT_SUCCESS;
     }
-    WEFT_TRY(weft_stream_copy(target, source, bytes, halo->own_stream));
-    return weft_stream_drain(halo->own_stream);
+    WEFT_TRY(weft_stream_copy(target, source, bytes, halo->own.stream));
+    return weft_stream_drain(halo->own.stream);
 }
 
 /* What a message's segments need to know. */

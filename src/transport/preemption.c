@@ -138,8 +138,12 @@ static bool has_several_threads(void)
 /* Taking turns adds about a tenth to a short blocking call, so one that is alone does without. */
 weft_status weft_preemption_enqueue(weft_link *borrower, const weft_batch *batch, bool blocks)
 {
-    bool is_alone = !has_several_threads() && blocks && !pending;
-    if (is_alone || !borrower->borrowed->words)
+    if (!has_several_threads() && blocks && !pending) {
+        weft_batch alone = *batch;
+        alone.kind = WEFT_BATCH_ALONE;
+        return weft_executors_enqueue(&alone);
+    }
+    if (!borrower->borrowed->words)
         return weft_executors_enqueue(batch);
     if (!borrower->preemptible)
         WEFT_TRY(add_to_list(borrower, batch));

@@ -1,5 +1,6 @@
 #include "transport/stream_pool.h"
 
+#include "core/awaited.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ weft_status weft_stream_pool_open(weft_stream_pool *pool, int device)
     WEFT_TRY(weft_memory_allocate_private(pool->context, WEFT_MEMORY_PINNED, device, bytes,
                                           (void **)&pool->words));
     memset(pool->words, 0, bytes);
-    return WEFT_SUCCESS;
+    return weft_launch_cache_create(pool->context, device, &pool->launch_cache);
 }
 
 static void destroy(weft_pooled_stream *pooled)
@@ -94,5 +95,6 @@ void weft_stream_pool_release(weft_stream_pool *pool)
             pool->idle[has_words] = pooled->next;
             destroy(pooled);
         }
+    weft_launch_cache_destroy(pool->context, pool->launch_cache);
     weft_memory_free(pool->context, pool->words);
 }

@@ -21,6 +21,7 @@ typedef struct weft_stream_pool {
     weft_context *context;
     int device;
     weft_preemption_words *words; /* for the first WEFT_MAX_MOVES streams */
+    void *launch_cache;           /* for a blocking call that is alone in the process */
     pthread_mutex_t lock;         /* guards the rest */
     weft_pooled_stream *idle[2];  /* without words, and with: those are lent first */
     size_t made;

@@ -40,7 +40,10 @@ static weft_status enqueue(const weft_batch *batch)
             weft_move_describe(launched[i], &moves[i]);
         launch.moves = moves;
     }
-    return WEFT_BACKEND(batch->stream->context, transfer->launch(&launch, batch->stream->native));
+    weft_native stream = batch->stream->native;
+    if (batch->kind == WEFT_BATCH_ALONE)
+        stream.launch_cache = launched[0]->link->communicator->streams.launch_cache;
+    return WEFT_BACKEND(batch->stream->context, transfer->launch(&launch, stream));
 }
 
 const weft_executor weft_kernel_executor = {

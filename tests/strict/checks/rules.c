@@ -47,7 +47,7 @@ static void each_rank_sees_its_own_gpu_first(void)
 
 static void a_stream_is_used_on_another_device(void)
 {
-    finish((weft_native){new_stream(0).handle, 1});
+    finish((weft_native){.handle = new_stream(0).handle, .ordinal = 1});
 }
 
 static void a_destroyed_event_is_waited_for(void)

@@ -241,7 +241,7 @@ int ncclGroupEnd(void)
     comm *comm = open_group->comm;
     enter(comm, __func__);
     const weft_backend_recordings *recordings = weft_backend_entry()->recordings;
-    weft_native stream = {open_group->stream, comm->device};
+    weft_native stream = {.handle = open_group->stream, .ordinal = comm->device};
     if (recordings && recordings->active(stream, &open_group->is_captured) != WEFT_SUCCESS)
         comm->error = INVALID_USAGE;
     comm->pending = open_group;

@@ -1,0 +1,30 @@
+/* The stream of a plan's blocking calls. Most of a short call's time goes into launching its kernel
+ * and seeing that it has ended, and some back ends have a quicker way to do each. */
+#ifndef WEFT_CORE_AWAITED_H
+#define WEFT_CORE_AWAITED_H
+
+#include "backend/port.h"
+#include "core/stream.h"
+
+/* Starts as zero, and serves one thread at a time. */
+typedef struct weft_awaited {
+    weft_stream *stream;   /* urgent, and never recorded */
+    weft_counter *drained; /* in pinned memory: the last drain that the stream got to; or NULL */
+    uint64_t drains;
+} weft_awaited;
+
+/* For a device that a communicator has prepared. Close it after a failure too. */
+WEFT_PRIVATE weft_status weft_awaited_open(weft_awaited *awaited, weft_context *context,
+                                           int device);
+
+/* As weft_stream_drain, for a stream that has just been given work. */
+WEFT_PRIVATE weft_status weft_awaited_drain(weft_awaited *awaited);
+
+/* Its work must have finished. This does not wait for the device, and leaves it as zero. */
+WEFT_PRIVATE void weft_awaited_close(weft_awaited *awaited);
+
+/* The back end's cache, or NULL if it has none. Destroying takes NULL. */
+WEFT_PRIVATE weft_status weft_launch_cache_create(weft_context *context, int device, void **cache);
+WEFT_PRIVATE void weft_launch_cache_destroy(const weft_context *context, void *cache);
+
+#endif

@@ -1,0 +1,88 @@
+/* A back end may cache the launch of a blocking call, and repeat it for the next one. */
+#include "ranks/rig.h"
+
+#include <weft/allreduce.h>
+#include <weft/halo.h>
+
+enum { ARRAYS = 7, PHASE_STEPS = 4 * ARRAYS };
+
+typedef struct row {
+    int64_t low, cell, high;
+} row;
+
+typedef struct plans {
+    weft_halo *halo;
+    weft_allreduce *sum;
+    weft_channel *channel;
+} plans;
+
+static plans open_plans(const rig *rig, region data)
+{
+    plans made = {.channel = rig_connect(rig, WEFT_PATH_AUTO, data, false)};
+    weft_halo_field field = {.size = sizeof field, .element_bytes = sizeof(int64_t)};
+    weft_halo_options ring = {.size = sizeof ring,
+                              .grid = {.axes = 1, .periodic = {true}},
+                              .extent = {1},
+                              .low_width = {1},
+                              .high_width = {1},
+                              .fields = &field,
+                              .field_count = 1,
+                              .memory = WEFT_MEMORY_DEVICE};
+    assert_ok(weft_halo_create(rig->communicator, &ring, &made.halo));
+    weft_allreduce_options one = {sizeof one, 1, WEFT_REDUCE_I64, .memory = WEFT_MEMORY_DEVICE};
+    assert_ok(weft_allreduce_create(rig->communicator, &one, &made.sum));
+    return made;
+}
+
+static void expect_row(const rig *rig, const row *array, row expected)
+{
+    row found;
+    test_copy(&found, array, sizeof found, rig->stream);
+    assert_memory_equal(&found, &expected, sizeof found);
+}
+
+/* Rank 0's cell holds `number`, and rank 1's twice that. */
+static void take_step(const rig *rig, const plans *all, row *array, int64_t number)
+{
+    test_copy(array, &(row){.cell = number * (1 + rig->rank)}, sizeof *array, rig->stream);
+    assert_ok(weft_halo_exchange(all->halo, (void *[]){array}, NULL));
+    assert_ok(weft_allreduce_enqueue(all->sum, &array->cell, &array->cell, NULL));
+    int64_t other = number * (2 - rig->rank);
+    expect_row(rig, array, (row){other, 3 * number, other});
+    assert_ok(rig->rank ? weft_channel_receive(all->channel, array, NULL)
+                        : weft_channel_send(all->channel, array, NULL));
+    expect_row(rig, array, (row){2 * number, 3 * number, 2 * number});
+}
+
+/* The calls take two arrays in turn, then more than a cache holds, and then each twice. All along,
+ * a receive waits in another stream, so a call that waited for an idle device would time out. */
+static void blocking_calls_follow_their_arrays(void **state)
+{
+    (void)state;
+    rig rig = rig_open();
+    region space = rig_allocate(&rig, WEFT_MEMORY_DEVICE, (ARRAYS + 1) * sizeof(row));
+    region last = rig_part(space, ARRAYS * sizeof(row), sizeof(row));
+    row *arrays = space.data;
+    plans all = open_plans(&rig, last);
+    weft_channel *late = rig_connect(&rig, WEFT_PATH_AUTO, last, false);
+    weft_stream *waiting = NULL;
+    assert_ok(weft_stream_create(rig.context, rig.info.device, &waiting));
+    if (rig.rank)
+        assert_ok(rig_move(&rig, late, last, waiting));
+    for (int step = 0; step < 3 * PHASE_STEPS; step++) {
+        const int choices[] = {step % 2, step % ARRAYS, step / 2 % ARRAYS};
+        take_step(&rig, &all, &arrays[choices[step / PHASE_STEPS]], step + 1);
+    }
+    if (!rig.rank)
+        assert_ok(rig_move(&rig, late, last, waiting));
+    assert_ok(weft_stream_synchronize(waiting));
+    weft_stream_destroy(waiting);
+    weft_channel_destroy(late);
+    weft_channel_destroy(all.channel);
+    weft_allreduce_destroy(all.sum);
+    weft_halo_destroy(all.halo);
+    rig_free(&rig, space);
+    rig_close(&rig);
+}
+
+CONFORMANCE_GROUP("repeats", GROUP_MPI, cmocka_unit_test(blocking_calls_follow_their_arrays))
