@@ -76,7 +76,7 @@ gpu_error change_entry(cached_launch &entry, GPU(GraphNode_t) node, const kernel
 weft_status gpu_create_launch_cache(int ordinal, void **cache)
 {
     *cache = nullptr;
-    if (!GPU_CACHES_LAUNCHES)
+    if (!vendor_caches_launches(ordinal))
         return WEFT_SUCCESS;
     GPU_ENTER(ordinal);
     auto *made = new (std::nothrow) launch_cache();

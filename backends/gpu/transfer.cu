@@ -350,32 +350,38 @@ void add_helpers(weft_move *moves, uint32_t count, uint32_t spare)
     }
 }
 
-/* A zero-copy send has up to `most` workers. But if it takes several blocks anyway, shorter tiles
- * are quicker, for as long as each has a resident block to itself. */
-void add_senders(weft_move &move, uint64_t most, uint32_t resident)
+/* A zero-copy send has up to `most` workers. If it takes several anyway, it is quicker with shorter
+ * tiles and a worker for each, up to `most_spread` of them. */
+void cut_tiles(weft_move &move, uint64_t most, uint32_t most_spread)
 {
     move.share.tile_bits = LONGEST_TILE_BITS;
     uint64_t workers = std::clamp<uint64_t>(count_tiles(move), 1, most);
     while (workers > 1 && move.share.tile_bits > SHORTEST_TILE_BITS &&
-           2 * count_tiles(move) <= resident) {
+           2 * count_tiles(move) <= most_spread) {
         move.share.tile_bits--;
         workers = count_tiles(move);
     }
     move.share.workers = static_cast<uint8_t>(workers);
 }
 
-void share_out(weft_move *moves, uint32_t count, weft_polling polling)
+void share_out(weft_move *moves, uint32_t count, weft_polling polling, bool may_spread)
 {
     uint64_t most = std::clamp(MAX_WORKERS * WEFT_INLINE_MOVES / count, 1U, MAX_WORKERS);
+    uint32_t most_spread = may_spread ? weft_waiting_blocks(polling.blocks) / count : 0;
     uint16_t workers = 0;
     for (uint32_t i = 0; i < count; i++) {
         moves[i].share = {static_cast<uint8_t>(moves[i].port.ring.lanes), 0, 0, workers, 0};
         if (is_zero_copy_sender(moves[i].port))
-            add_senders(moves[i], most, weft_waiting_blocks(polling.blocks) / count);
+            cut_tiles(moves[i], most, most_spread);
         workers += moves[i].share.workers;
     }
     uint32_t resident = count_resident(workers, polling);
     add_helpers(moves, count, std::max(polling.helpers, resident) - resident);
+}
+
+void share_out_table(weft_move *moves, uint32_t count, weft_polling polling)
+{
+    share_out(moves, count, polling, false);
 }
 
 template <typename Moves>
@@ -387,7 +393,7 @@ gpu_error launch_list(const weft_transfer_launch &launch, weft_native stream)
         list.moves = launch.table;
     } else {
         std::copy_n(launch.moves, launch.count, list.moves);
-        share_out(list.moves, launch.count, launch.polling);
+        share_out(list.moves, launch.count, launch.polling, launch.may_spread);
         shared_out = list.moves;
     }
     const auto &last = shared_out[launch.count - 1].share;
@@ -438,5 +444,6 @@ weft_status await_counter(weft_counter *counter, uint64_t value, weft_native str
 
 } // namespace
 
-weft_backend_transfer gpu_transfer = {
-    prepare, launch, share_out, signal_counter, await_counter, gpu_launch_guards, GPU_NCCL_LIBRARY};
+weft_backend_transfer gpu_transfer = {prepare,         launch,        share_out_table,
+                                      signal_counter,  await_counter, gpu_launch_guards,
+                                      GPU_NCCL_LIBRARY};

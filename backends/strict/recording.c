@@ -104,7 +104,7 @@ static void relax(bool on)
     relaxed = on;
 }
 
-/* It caches nothing, but is counted and checked as a recording is. */
+/* It caches nothing, and counts as a recording. Its `inner` is the stream that used it last. */
 static weft_status create_launch_cache(int ordinal, void **cache)
 {
     WEFT_TRY(strict_enter_device("creating a launch cache", ordinal));
@@ -113,6 +113,18 @@ static weft_status create_launch_cache(int ordinal, void **cache)
     strict_enrol(made);
     *cache = made;
     return WEFT_SUCCESS;
+}
+
+void strict_use_launch_cache(weft_native stream)
+{
+    strict_stream *found = strict_find_stream(stream);
+    strict_object *cache =
+        strict_find_object(STRICT_RECORDING, stream.launch_cache, stream.ordinal);
+    if (strict_is_recording(found))
+        strict_violation("a stream that is recording has a launch cache");
+    if (cache->inner && cache->inner != found && !strict_is_idle(cache->inner))
+        strict_violation("a launch cache serves two streams at once");
+    cache->inner = found;
 }
 
 static void destroy_launch_cache(void *cache)

@@ -123,6 +123,7 @@ static inline weft_native strict_inner(const strict_object *object)
 
 bool strict_is_idle(const strict_stream *stream);
 bool strict_is_recording(const strict_stream *stream);
+void strict_use_launch_cache(weft_native stream);
 
 /* As cudaFree does. */
 void strict_await_idle_device(int ordinal);

@@ -67,10 +67,8 @@ weft_status strict_enqueue(const char *name, weft_native stream, void (*body)(vo
 {
     WEFT_TRY(strict_count_call(name));
     const strict_stream *found = strict_find_stream(stream);
-    if (stream.launch_cache && strict_is_recording(found))
-        strict_violation("%s has a launch cache, on a stream that is recording", name);
     if (stream.launch_cache)
-        strict_find_object(STRICT_RECORDING, stream.launch_cache, stream.ordinal);
+        strict_use_launch_cache(stream);
     task *made = strict_allocate(sizeof *made + bytes);
     *made = (task){.name = name,
                    .body = body,

@@ -95,8 +95,9 @@ typedef struct weft_backend_recordings {
     /* Optional, and never nested: between true and false, this thread may allocate, and ask whether
      * live work is done, without spoiling a recording. */
     void (*relax)(bool on);
-    /* Optional pair. A cache makes it quicker to repeat a launch that the host waits for. It serves
-     * one stream at a time, which is not recording. It is NULL where there is nothing to gain. */
+    /* Optional pair. A cache makes it quicker to repeat a launch that the host waits for. Its
+     * launches may wait for each other, so it serves one stream at a time, which is not recording.
+     * There is one only if a cheap `signal` can also stand in for `query`; else it is NULL. */
     weft_status (*create_launch_cache)(int ordinal, void **cache);
     void (*destroy_launch_cache)(void *cache);
 } weft_backend_recordings;

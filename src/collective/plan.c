@@ -70,7 +70,8 @@ static weft_status acquire(weft_allreduce *plan, const weft_reduce_settings *set
         return WEFT_SUCCESS;
     plan->marks_progress = !weft_communicator_has_kernel(plan->communicator);
     WEFT_TRY(WEFT_BACKEND(context, reduce->prepare(context->devices[plan->device].ordinal)));
-    return weft_awaited_open(&plan->own, context, plan->device);
+    WEFT_TRY(weft_stream_create_urgent(context, plan->device, &plan->own.stream));
+    return weft_own_stream_equip(&plan->own);
 }
 
 /* Collective. Every rank must cut the array alike, so the smallest share of a GPU sets the lanes.
@@ -235,7 +236,7 @@ static void release(void *allreduce)
     weft_link_set_release(plan->link_set);
     weft_memory_free(plan->context, plan->tables);
     weft_fence_release(&plan->fence);
-    weft_awaited_close(&plan->own);
+    weft_own_stream_release(&plan->own);
     free(plan->stages);
     free(plan->routes);
     free(plan);

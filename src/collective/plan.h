@@ -3,8 +3,8 @@
 #define WEFT_COLLECTIVE_PLAN_H
 
 #include "collective/schedule.h"
-#include "core/awaited.h"
 #include "core/fence.h"
+#include "core/own_stream.h"
 #include "core/teardown.h"
 #include "transport/transport.h"
 
@@ -52,7 +52,7 @@ struct weft_allreduce {
     weft_exact_terms terms; /* without the arrays */
     weft_box_span x_span, y_span;
 
-    weft_awaited own; /* for a call that brings none, if the data is on the device */
+    weft_own_stream own; /* for a call that brings none, if the data is on the device */
     weft_fence fence;
     weft_teardown teardown;
 };

@@ -137,7 +137,7 @@ weft_status weft_allreduce_run_call(weft_allreduce *plan, const weft_reduce_call
         WEFT_TRY(weft_stream_drain(stream));
     weft_status status = enqueue(plan, call, waits ? plan->own.stream : stream);
     if (status == WEFT_SUCCESS && waits && plan->own.stream)
-        status = weft_awaited_drain(&plan->own);
+        status = weft_own_stream_drain(&plan->own);
     WEFT_TRY(weft_async_error_fail(plan->error, status));
     return waits ? weft_async_error_check(plan->error) : WEFT_SUCCESS;
 }

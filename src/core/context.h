@@ -45,7 +45,9 @@ struct weft_context {
      * it and must not wait for the GPU's runtime. */
     pthread_mutex_t lock;
 
-    weft_stream *streams_in_use; /* stream.c */
+    /* stream.c */
+    weft_stream *streams_in_use;
+    _Atomic(weft_stream *) spreading_stream;
 
     /* memory.c */
     weft_segment_tree allocations;

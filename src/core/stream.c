@@ -94,6 +94,13 @@ weft_stream *weft_stream_take_used(weft_context *context)
     return stream;
 }
 
+bool weft_stream_may_spread(weft_stream *stream)
+{
+    weft_stream *chosen = NULL;
+    return atomic_compare_exchange_strong(&stream->context->spreading_stream, &chosen, stream) ||
+           chosen == stream;
+}
+
 void weft_stream_drop(weft_stream *stream)
 {
     if (!stream || --stream->references > 0)
@@ -101,6 +108,8 @@ void weft_stream_drop(weft_stream *stream)
     pthread_mutex_lock(&stream->context->lock);
     end_use(stream);
     pthread_mutex_unlock(&stream->context->lock);
+    atomic_compare_exchange_strong(&stream->context->spreading_stream, &(weft_stream *){stream},
+                                   NULL);
     if (stream->owned)
         stream->context->backend->streams->destroy(stream->native);
     weft_context_drop(stream->context);

@@ -199,7 +199,7 @@ static weft_status enqueue_exchange(weft_halo *halo, const weft_halo_program *pr
 static weft_status finish_exchange(weft_halo *halo, weft_status status, const weft_stream *stream)
 {
     if (status == WEFT_SUCCESS && !stream && halo->own.stream)
-        status = weft_awaited_drain(&halo->own);
+        status = weft_own_stream_drain(&halo->own);
     WEFT_TRY(weft_async_error_fail(halo->error, status));
     return stream && !halo->runs_in_caller ? WEFT_SUCCESS : weft_async_error_check(halo->error);
 }

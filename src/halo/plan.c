@@ -97,7 +97,7 @@ static weft_status acquire(weft_halo *halo, const weft_halo_settings *settings)
     WEFT_TRY(weft_link_set_create(halo->communicator, halo->error, &halo->links));
     halo->marks_progress = halo->on_device && !weft_communicator_has_kernel(halo->communicator);
     if (halo->on_device)
-        WEFT_TRY(weft_awaited_open(&halo->own, context, device));
+        WEFT_TRY(weft_stream_create_urgent(context, device, &halo->own.stream));
     WEFT_TRY(weft_stream_create_urgent(context, device, &halo->side));
     return weft_event_create(context, device, WEFT_EVENT_ORDERING, &halo->event);
 }
@@ -209,8 +209,8 @@ static weft_status complete(weft_halo *halo)
     summarise(halo, &halo->forward);
     summarise(halo, &halo->reverse);
     if (!has_use_for_stream(halo, program))
-        weft_awaited_close(&halo->own);
-    return WEFT_SUCCESS;
+        weft_own_stream_release(&halo->own);
+    return halo->own.stream ? weft_own_stream_equip(&halo->own) : WEFT_SUCCESS;
 }
 
 static weft_status plan(weft_halo *halo, weft_status status, const void *given, void *options)
@@ -279,7 +279,7 @@ static void release(void *plan)
     free(halo->domain.near);
     free(halo->fields);
     weft_fence_release(&halo->fence);
-    weft_awaited_close(&halo->own);
+    weft_own_stream_release(&halo->own);
     weft_stream_drop(halo->side);
     weft_event_destroy(halo->event);
     free(halo);

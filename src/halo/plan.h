@@ -2,8 +2,8 @@
 #ifndef WEFT_HALO_PLAN_H
 #define WEFT_HALO_PLAN_H
 
-#include "core/awaited.h"
 #include "core/fence.h"
+#include "core/own_stream.h"
 #include "core/teardown.h"
 #include "halo/schedule.h"
 #include "transport/transport.h"
@@ -109,8 +109,8 @@ struct weft_halo {
     weft_buffer_rule rules[WEFT_BOX_MAX_FIELDS];
     size_t buffer_count;
 
-    weft_awaited own;  /* for a call that brings none, if the device has work to do */
-    weft_stream *side; /* runs the transfers between begin and end */
+    weft_own_stream own; /* for a call that brings none, if the device has work to do */
+    weft_stream *side;   /* runs the transfers between begin and end */
     weft_event *event;
     weft_fence fence;
     bool has_queued_work; /* the latest exchange may not have finished */

@@ -18,7 +18,10 @@ static weft_communicator *communicator_of(weft_group group)
 
 weft_status weft_group_fail(weft_group group, weft_status status)
 {
-    for (size_t i = 0; status != WEFT_SUCCESS && i < group.count; i++)
+    if (status == WEFT_SUCCESS || !group.count)
+        return status;
+    communicator_of(group)->streams.has_failed_call = true;
+    for (size_t i = 0; i < group.count; i++)
         weft_async_error_fail(group.operations[i].link->error, status);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "transport/stream_pool.h"
 
-#include "core/awaited.h"
 #include "core/memory.h"
+#include "core/own_stream.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -22,6 +22,7 @@ typedef struct weft_stream_pool {
     int device;
     weft_preemption_words *words; /* for the first WEFT_MAX_MOVES streams */
     void *launch_cache;           /* for a blocking call that is alone in the process */
+    atomic_bool has_failed_call;  /* which may have left a launch of the cache in a stuck stream */
     pthread_mutex_t lock;         /* guards the rest */
     weft_pooled_stream *idle[2];  /* without words, and with: those are lent first */
     size_t made;

@@ -1,6 +1,8 @@
 /* A back end may cache the launch of a blocking call, and repeat it for the next one. */
 #include "ranks/rig.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
 #include <weft/allreduce.h>
 #include <weft/halo.h>
 
@@ -85,4 +87,37 @@ static void blocking_calls_follow_their_arrays(void **state)
     rig_close(&rig);
 }
 
-CONFORMANCE_GROUP("repeats", GROUP_MPI, cmocka_unit_test(blocking_calls_follow_their_arrays))
+static void wait_for_flag(void *flag)
+{
+    while (!*(atomic_bool *)flag)
+        usleep(1000);
+}
+
+/* A blocking call follows its channel's earlier transfer, and leaves its launch behind that. */
+static void a_stuck_channel_does_not_hold_up_another(void **state)
+{
+    (void)state;
+    test_require(TEST_TRANSFER_KERNEL);
+    rig rig = rig_open_with_timeout(1, false);
+    region space = rig_allocate(&rig, WEFT_MEMORY_DEVICE, ARRAYS * sizeof(row));
+    region first = rig_part(space, 0, sizeof(row));
+    weft_channel *stuck = rig_connect(&rig, WEFT_PATH_AUTO, first, false);
+    weft_channel *healthy = rig_connect(&rig, WEFT_PATH_AUTO, first, false);
+    weft_stream *held = test_stream(rig.context, rig.info.device);
+    atomic_bool may_return = false;
+    assert_ok(weft_stream_call(held, wait_for_flag, &may_return, 0));
+    assert_ok(rig_move(&rig, stuck, first, held));
+    assert_int_equal(rig_move(&rig, stuck, first, NULL), WEFT_ERROR_TIMEOUT);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (uint64_t i = 1; i < ARRAYS; i++)
+        assert_ok(rig_move(&rig, healthy, rig_part(space, i * sizeof(row), sizeof(row)), NULL));
+    may_return = true;
+    weft_channel_destroy(stuck);
+    weft_channel_destroy(healthy);
+    weft_stream_destroy(held);
+    rig_free(&rig, space);
+    rig_close(&rig);
+}
+
+CONFORMANCE_GROUP("repeats", GROUP_MPI, cmocka_unit_test(blocking_calls_follow_their_arrays),
+                  cmocka_unit_test(a_stuck_channel_does_not_hold_up_another))

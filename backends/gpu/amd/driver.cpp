@@ -53,6 +53,12 @@ bool vendor_has_fabric_link(int ordinal, const char *pci_address)
     return type == xgmi;
 }
 
+/* A graph is not known to be quicker to launch than its kernel. */
+bool vendor_caches_launches(int)
+{
+    return false;
+}
+
 gpu_error vendor_allocate_coherent(void **pointer, uint64_t bytes)
 {
     gpu_error error = hipExtMallocWithFlags(pointer, bytes, COHERENT);

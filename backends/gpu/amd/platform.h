@@ -9,7 +9,6 @@
 #define GPU_NCCL_LIBRARY "librccl.so.1"
 
 constexpr unsigned GPU_GRAPH_FLAGS = 0;
-constexpr bool GPU_CACHES_LAUNCHES = false;
 
 /* By default an event is only promised to publish earlier writes to its own device. */
 constexpr unsigned GPU_EVENT_FLAGS = hipEventReleaseToSystem;

@@ -64,6 +64,17 @@ bool vendor_has_fabric_link(int ordinal, const char *pci_address)
     return atomics;
 }
 
+/* A wait on a stream with a cache may bypass the runtime. Some devices keep the host off managed
+ * memory until the runtime has seen them idle. */
+bool vendor_caches_launches(int ordinal)
+{
+    int concurrent = 0;
+    if (cudaDeviceGetAttribute(&concurrent, cudaDevAttrConcurrentManagedAccess, ordinal) !=
+        cudaSuccess)
+        (void)cudaGetLastError();
+    return concurrent;
+}
+
 gpu_error vendor_allocate_coherent(void **pointer, uint64_t bytes)
 {
     return GPU(Malloc)(pointer, bytes);

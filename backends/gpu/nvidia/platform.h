@@ -13,9 +13,6 @@
 /* Without it, an urgent stream's kernels lose their priority in a graph. */
 constexpr unsigned GPU_GRAPH_FLAGS = cudaGraphInstantiateFlagUseNodePriority;
 
-/* Whether a graph of one kernel is known to be quicker to launch than the kernel. */
-constexpr bool GPU_CACHES_LAUNCHES = true;
-
 /* What an event needs for the host and other devices to see the writes before it. */
 constexpr unsigned GPU_EVENT_FLAGS = 0;
 

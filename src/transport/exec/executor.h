@@ -15,7 +15,7 @@
 typedef enum weft_batch_kind {
     WEFT_BATCH_IN_ORDER,    /* on the application's stream */
     WEFT_BATCH_AWAITED,     /* on a borrowed one, and the caller waits for it next */
-    WEFT_BATCH_ALONE,       /* the same, and no other such batch runs in the process */
+    WEFT_BATCH_ALONE,       /* the same, for a blocking call that has the process to itself */
     WEFT_BATCH_LEFT_RUNNING /* one link on a borrowed stream, while the caller starts others */
 } weft_batch_kind;
 

@@ -22,9 +22,22 @@ static weft_polling share_device(const weft_batch *batch)
     return polling;
 }
 
+/* Only a zero-copy send in the application's stream asks, since the first stream to do so wins. */
+static bool may_spread(const weft_batch *batch)
+{
+    bool sends = false;
+    for (size_t i = 0; i < batch->count; i++)
+        sends |=
+            batch->operations[i].link->plan.zero_copy && batch->operations[i].link->request.sending;
+    return sends && batch->kind == WEFT_BATCH_IN_ORDER && !batch->stream->native.launch_cache &&
+           weft_stream_may_spread(batch->stream);
+}
+
 static weft_status enqueue(const weft_batch *batch)
 {
-    weft_transfer_launch launch = {.polling = share_device(batch), .preemption = batch->preemption};
+    weft_transfer_launch launch = {.polling = share_device(batch),
+                                   .preemption = batch->preemption,
+                                   .may_spread = may_spread(batch)};
     const weft_operation *launched[WEFT_MAX_LINKS];
     for (size_t i = 0; i < batch->count; i++)
         if (is_launched(batch, batch->operations[i].link))
@@ -40,9 +53,10 @@ static weft_status enqueue(const weft_batch *batch)
             weft_move_describe(launched[i], &moves[i]);
         launch.moves = moves;
     }
+    const weft_stream_pool *pool = &launched[0]->link->communicator->streams;
     weft_native stream = batch->stream->native;
-    if (batch->kind == WEFT_BATCH_ALONE)
-        stream.launch_cache = launched[0]->link->communicator->streams.launch_cache;
+    if (batch->kind == WEFT_BATCH_ALONE && !pool->has_failed_call)
+        stream.launch_cache = pool->launch_cache;
     return WEFT_BACKEND(batch->stream->context, transfer->launch(&launch, stream));
 }
 

@@ -1,27 +1,26 @@
 /* The stream of a plan's blocking calls. Most of a short call's time goes into launching its kernel
  * and seeing that it has ended, and some back ends have a quicker way to do each. */
-#ifndef WEFT_CORE_AWAITED_H
-#define WEFT_CORE_AWAITED_H
+#ifndef WEFT_CORE_OWN_STREAM_H
+#define WEFT_CORE_OWN_STREAM_H
 
 #include "backend/port.h"
 #include "core/stream.h"
 
 /* Starts as zero, and serves one thread at a time. */
-typedef struct weft_awaited {
+typedef struct weft_own_stream {
     weft_stream *stream;   /* urgent, and never recorded */
     weft_counter *drained; /* in pinned memory: the last drain that the stream got to; or NULL */
     uint64_t drains;
-} weft_awaited;
+} weft_own_stream;
 
-/* For a device that a communicator has prepared. Close it after a failure too. */
-WEFT_PRIVATE weft_status weft_awaited_open(weft_awaited *awaited, weft_context *context,
-                                           int device);
+/* Sets up the quicker ways for its stream, on a device that a communicator has prepared. */
+WEFT_PRIVATE weft_status weft_own_stream_equip(weft_own_stream *own);
 
 /* As weft_stream_drain, for a stream that has just been given work. */
-WEFT_PRIVATE weft_status weft_awaited_drain(weft_awaited *awaited);
+WEFT_PRIVATE weft_status weft_own_stream_drain(weft_own_stream *own);
 
-/* Its work must have finished. This does not wait for the device, and leaves it as zero. */
-WEFT_PRIVATE void weft_awaited_close(weft_awaited *awaited);
+/* Its work must have finished. Leaves it as zero. */
+WEFT_PRIVATE void weft_own_stream_release(weft_own_stream *own);
 
 /* The back end's cache, or NULL if it has none. Destroying takes NULL. */
 WEFT_PRIVATE weft_status weft_launch_cache_create(weft_context *context, int device, void **cache);

@@ -1,4 +1,4 @@
-#include "core/awaited.h"
+#include "core/own_stream.h"
 
 #include "backend/transfer.h"
 #include "core/drain.h"
@@ -23,38 +23,38 @@ void weft_launch_cache_destroy(const weft_context *context, void *cache)
         context->backend->recordings->destroy_launch_cache(cache);
 }
 
-/* A back end without a cache may need a kernel for a signal, which would cost more than it saves.
- */
-weft_status weft_awaited_open(weft_awaited *awaited, weft_context *context, int device)
+/* Only a back end with a cache gets the counter, as another may need a kernel to write it. */
+weft_status weft_own_stream_equip(weft_own_stream *own)
 {
-    WEFT_TRY(weft_stream_create_urgent(context, device, &awaited->stream));
-    WEFT_TRY(weft_launch_cache_create(context, device, &awaited->stream->native.launch_cache));
-    if (!awaited->stream->native.launch_cache)
+    weft_stream *stream = own->stream;
+    WEFT_TRY(
+        weft_launch_cache_create(stream->context, stream->device, &stream->native.launch_cache));
+    if (!stream->native.launch_cache)
         return WEFT_SUCCESS;
-    WEFT_TRY(weft_memory_allocate_private(context, WEFT_MEMORY_PINNED, device,
-                                          sizeof *awaited->drained, (void **)&awaited->drained));
-    awaited->drained->value = 0;
+    WEFT_TRY(weft_memory_allocate_private(stream->context, WEFT_MEMORY_PINNED, stream->device,
+                                          sizeof *own->drained, (void **)&own->drained));
+    own->drained->value = 0;
     return WEFT_SUCCESS;
 }
 
 /* False once the wait is long, since only the stream itself can say if it has failed. */
-static bool drains_soon(const weft_awaited *awaited)
+static bool drains_soon(const weft_own_stream *own)
 {
     weft_wait wait = {.seconds = INFINITY};
-    while (weft_counter_load(awaited->drained) != awaited->drains)
+    while (weft_counter_load(own->drained) != own->drains)
         if (weft_wait_is_long(&wait) || !weft_wait_pause(&wait))
             return false;
     return true;
 }
 
-weft_status weft_awaited_drain(weft_awaited *awaited)
+weft_status weft_own_stream_drain(weft_own_stream *own)
 {
-    weft_stream *stream = awaited->stream;
-    if (!awaited->drained)
+    weft_stream *stream = own->stream;
+    if (!own->drained)
         return weft_stream_drain(stream);
     weft_status status = WEFT_BACKEND(
-        stream->context, transfer->signal(awaited->drained, ++awaited->drains, stream->native));
-    if (status == WEFT_SUCCESS && drains_soon(awaited))
+        stream->context, transfer->signal(own->drained, ++own->drains, stream->native));
+    if (status == WEFT_SUCCESS && drains_soon(own))
         return WEFT_SUCCESS;
     weft_failure failure = {0};
     weft_failure_keep(&failure, status);
@@ -62,15 +62,14 @@ weft_status weft_awaited_drain(weft_awaited *awaited)
     return weft_failure_raise(&failure);
 }
 
-void weft_awaited_close(weft_awaited *awaited)
+void weft_own_stream_release(weft_own_stream *own)
 {
-    weft_stream *stream = awaited->stream;
+    weft_stream *stream = own->stream;
     if (!stream)
         return;
     weft_launch_cache_destroy(stream->context, stream->native.launch_cache);
     stream->native.launch_cache = NULL;
-    if (awaited->drained)
-        weft_memory_free_later(stream->context, awaited->drained);
+    weft_memory_free(stream->context, own->drained);
     weft_stream_drop(stream);
-    *awaited = (weft_awaited){0};
+    *own = (weft_own_stream){0};
 }
