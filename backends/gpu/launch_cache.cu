@@ -73,21 +73,17 @@ gpu_error change_entry(cached_launch &entry, GPU(GraphNode_t) node, const kernel
 
 } // namespace
 
+/* A plan that fits a nearly full GPU must not fail for want of a cache. */
 weft_status gpu_create_launch_cache(int ordinal, void **cache)
 {
-    *cache = nullptr;
-    if (!vendor_caches_launches(ordinal))
-        return WEFT_SUCCESS;
     GPU_ENTER(ordinal);
-    auto *made = new (std::nothrow) launch_cache();
-    if (!made)
-        return gpu_fail(WEFT_ERROR_MEMORY, "out of host memory");
-    weft_status status = make_graphs(*made);
-    if (status == WEFT_SUCCESS)
-        *cache = made;
-    else
+    auto *made = vendor_caches_launches(ordinal) ? new (std::nothrow) launch_cache() : nullptr;
+    if (made && make_graphs(*made) != WEFT_SUCCESS) {
         gpu_destroy_launch_cache(made);
-    return status;
+        made = nullptr;
+    }
+    *cache = made;
+    return WEFT_SUCCESS;
 }
 
 void gpu_destroy_launch_cache(void *cache)

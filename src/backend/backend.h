@@ -97,7 +97,7 @@ typedef struct weft_backend_recordings {
     void (*relax)(bool on);
     /* Optional pair. A cache makes it quicker to repeat a launch that the host waits for. Its
      * launches may wait for each other, so it serves one stream at a time, which is not recording.
-     * There is one only if a cheap `signal` can also stand in for `query`; else it is NULL. */
+     * It may be NULL. Where it is not, the library also waits by `signal` in place of `query`. */
     weft_status (*create_launch_cache)(int ordinal, void **cache);
     void (*destroy_launch_cache)(void *cache);
 } weft_backend_recordings;

@@ -64,7 +64,7 @@ typedef struct weft_transfer_launch {
     const weft_move *table; /* past WEFT_INLINE_MOVES: a copy of `moves` in device memory */
     weft_polling polling;
     weft_preemption preemption;
-    bool may_spread; /* over more blocks than its length calls for, though they may wait long */
+    bool may_spread; /* a zero-copy send may take shorter tiles, and so more polling blocks */
 } weft_transfer_launch;
 
 typedef struct weft_backend_transfer {

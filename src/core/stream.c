@@ -96,6 +96,9 @@ weft_stream *weft_stream_take_used(weft_context *context)
 
 bool weft_stream_may_spread(weft_stream *stream)
 {
+    bool recording = true;
+    if (weft_stream_is_recording(stream, &recording) != WEFT_SUCCESS || recording)
+        return false;
     weft_stream *chosen = NULL;
     return atomic_compare_exchange_strong(&stream->context->spreading_stream, &chosen, stream) ||
            chosen == stream;

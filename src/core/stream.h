@@ -48,7 +48,8 @@ WEFT_PRIVATE void weft_stream_drop(weft_stream *stream);
 void weft_stream_note_use(weft_stream *stream);
 
 /* Short transfers are quicker on more blocks, but those of many streams could fill a GPU while they
- * wait. So this is true for one stream of a context: the first to ask, for as long as it exists. */
+ * wait. So this is true for one stream of a context: the first to ask, for as long as it exists.
+ * It is false in a recording, which may be replayed in any stream. */
 WEFT_PRIVATE bool weft_stream_may_spread(weft_stream *stream);
 
 /* Takes a stream that this thread was the last to use out of the list, and holds it; or NULL. */

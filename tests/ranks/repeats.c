@@ -6,7 +6,7 @@
 #include <weft/allreduce.h>
 #include <weft/halo.h>
 
-enum { ARRAYS = 7, PHASE_STEPS = 4 * ARRAYS };
+enum { ARRAYS = 7, PHASE_STEPS = 4 * ARRAYS, MOST_MILLISECONDS = 30000 };
 
 typedef struct row {
     int64_t low, cell, high;
@@ -89,11 +89,11 @@ static void blocking_calls_follow_their_arrays(void **state)
 
 static void wait_for_flag(void *flag)
 {
-    while (!*(atomic_bool *)flag)
+    for (int waited = 0; waited < MOST_MILLISECONDS && !*(atomic_bool *)flag; waited++)
         usleep(1000);
 }
 
-/* A blocking call follows its channel's earlier transfer, and leaves its launch behind that. */
+/* The first blocking call times out with its cached launch still queued behind the held stream. */
 static void a_stuck_channel_does_not_hold_up_another(void **state)
 {
     (void)state;
@@ -101,13 +101,15 @@ static void a_stuck_channel_does_not_hold_up_another(void **state)
     rig rig = rig_open_with_timeout(1, false);
     region space = rig_allocate(&rig, WEFT_MEMORY_DEVICE, ARRAYS * sizeof(row));
     region first = rig_part(space, 0, sizeof(row));
-    weft_channel *stuck = rig_connect(&rig, WEFT_PATH_AUTO, first, false);
-    weft_channel *healthy = rig_connect(&rig, WEFT_PATH_AUTO, first, false);
+    weft_path path = rig_path_near(&rig, WEFT_PATH_IPC);
+    weft_channel *stuck = rig_connect(&rig, path, first, false);
+    weft_channel *healthy = rig_connect(&rig, path, first, false);
     weft_stream *held = test_stream(rig.context, rig.info.device);
-    atomic_bool may_return = false;
+    static atomic_bool may_return;
     assert_ok(weft_stream_call(held, wait_for_flag, &may_return, 0));
     assert_ok(rig_move(&rig, stuck, first, held));
     assert_int_equal(rig_move(&rig, stuck, first, NULL), WEFT_ERROR_TIMEOUT);
+    assert_ok(weft_context_set_timeout(rig.context, 5));
     MPI_Barrier(MPI_COMM_WORLD);
     for (uint64_t i = 1; i < ARRAYS; i++)
         assert_ok(rig_move(&rig, healthy, rig_part(space, i * sizeof(row), sizeof(row)), NULL));

@@ -22,7 +22,8 @@ static weft_polling share_device(const weft_batch *batch)
     return polling;
 }
 
-/* Only a zero-copy send in the application's stream asks, since the first stream to do so wins. */
+/* The first stream to ask keeps the right. So only a zero-copy send asks, and not for a blocking
+ * call, whose stream is borrowed or has a launch cache. */
 static bool may_spread(const weft_batch *batch)
 {
     bool sends = false;
