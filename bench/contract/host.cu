@@ -1,5 +1,7 @@
 /* Times an f32 product of pinned host matrices: weft in 1 GiB of workspace against cuBLASXt at each
  * of its tiles, in turns. Usage: contract-host [SIDE] */
+#include "checks.h"
+
 #include <weft/contract.h>
 
 #include <algorithm>
@@ -13,19 +15,6 @@
 #include <vector>
 
 constexpr int ROUNDS = 3;
-
-static void require(bool holds, const char *otherwise)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "%s\n", otherwise);
-    exit(1);
-}
-
-static void check(weft_status status)
-{
-    require(status == WEFT_SUCCESS, weft_error_message());
-}
 
 struct matrices {
     size_t side;

@@ -1,6 +1,8 @@
 /* The time that weft_contraction_create takes for a `native` plan, on each shape of cases.txt.
  *     contract-planning <cases.txt
  * A shape is planned once, as a program would. The first line also pays for starting the BLAS. */
+#include "checks.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,19 +10,6 @@
 #include <weft/contract.h>
 
 enum { LINE_BYTES = 1024, OPERANDS = 3 };
-
-static void require(bool holds, const char *otherwise)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "%s\n", otherwise);
-    exit(1);
-}
-
-static void check(weft_status status)
-{
-    require(status == WEFT_SUCCESS, weft_error_message());
-}
 
 static double read_microseconds(void)
 {

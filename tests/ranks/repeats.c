@@ -67,8 +67,7 @@ static void blocking_calls_follow_their_arrays(void **state)
     row *arrays = space.data;
     plans all = open_plans(&rig, last);
     weft_channel *late = rig_connect(&rig, WEFT_PATH_AUTO, last, false);
-    weft_stream *waiting = NULL;
-    assert_ok(weft_stream_create(rig.context, rig.info.device, &waiting));
+    weft_stream *waiting = test_stream(rig.context, rig.info.device);
     if (rig.rank)
         assert_ok(rig_move(&rig, late, last, waiting));
     for (int step = 0; step < 3 * PHASE_STEPS; step++) {
