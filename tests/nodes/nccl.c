@@ -75,9 +75,13 @@ static void another_channels_message_never_passes_for_good(void **state)
     (void)state;
     rig rig = rig_open();
     crossing both = open_crossing(&rig);
-    weft_status status = rig_move(&rig, both.channels[0], both.data[0], NULL);
+    /* The send is launched first: one that meets rank 1's abort would wait out its timeout. */
+    if (!rig.rank)
+        assert_ok(weft_channel_send(both.channels[0], both.data[0].data, rig.stream));
+    MPI_Barrier(MPI_COMM_WORLD);
     if (rig.rank)
-        assert_fails(status, WEFT_ERROR_MISMATCH, "rank 0 sent another message");
+        assert_fails(weft_channel_receive(both.channels[0], both.data[0].data, NULL),
+                     WEFT_ERROR_MISMATCH, "rank 0 sent another message");
     close_crossing(&both);
     if (rig.rank)
         rig_expect(both.data[0], 0);
