@@ -100,13 +100,6 @@ static void note_stalled(weft_stream *stream, bool in_destroy)
     pthread_mutex_unlock(&context->stalled_lock);
 }
 
-/* A stream that is recording can't be asked about its earlier work. */
-static bool can_query(const weft_stream *stream)
-{
-    bool recording = true;
-    return weft_stream_is_recording(stream, &recording) == WEFT_SUCCESS && !recording;
-}
-
 bool weft_context_is_stalled(weft_context *context)
 {
     if (!context->stalled)
@@ -115,7 +108,8 @@ bool weft_context_is_stalled(weft_context *context)
     weft_stream *busy = NULL;
     for (weft_stream *stream = context->stalled, *next = NULL; stream; stream = next) {
         next = stream->next_stalled;
-        if (stream->gone || (can_query(stream) && poll(stream, NULL, 0, NULL) == WEFT_SUCCESS)) {
+        if (stream->gone ||
+            (weft_stream_is_live(stream) && poll(stream, NULL, 0, NULL) == WEFT_SUCCESS)) {
             stream->is_stalled = false;
             weft_stream_drop(stream);
         } else {
@@ -164,7 +158,7 @@ bool weft_stream_finish(weft_stream *stream, const weft_event *event)
 
     /* One failed call of the back end must not leave a healthy plan allocated. */
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (!can_query(stream))
+        if (!weft_stream_is_live(stream))
             continue;
         weft_status status = poll(stream, event, is_hopeless ? 0 : DESTROY_GRACE_SECONDS, NULL);
         if (status == WEFT_ERROR_TIMEOUT)
@@ -195,7 +189,7 @@ bool weft_context_finish_streams(weft_context *context)
  */
 static void detach_wrapper(weft_stream *wrapper)
 {
-    wrapper->gone = !can_query(wrapper) || poll(wrapper, NULL, 0, NULL) == WEFT_SUCCESS;
+    wrapper->gone = !weft_stream_is_live(wrapper) || poll(wrapper, NULL, 0, NULL) == WEFT_SUCCESS;
     if (wrapper->gone)
         return;
     weft_stream *own = NULL;

@@ -96,8 +96,7 @@ weft_stream *weft_stream_take_used(weft_context *context)
 
 bool weft_stream_may_spread(weft_stream *stream)
 {
-    bool recording = true;
-    if (weft_stream_is_recording(stream, &recording) != WEFT_SUCCESS || recording)
+    if (!weft_stream_is_live(stream))
         return false;
     weft_stream *chosen = NULL;
     return atomic_compare_exchange_strong(&stream->context->spreading_stream, &chosen, stream) ||
@@ -148,6 +147,12 @@ weft_status weft_stream_is_recording(const weft_stream *stream, bool *recording)
         return WEFT_BACKEND(stream->context, recordings->active(stream->native, recording));
     *recording = false;
     return WEFT_SUCCESS;
+}
+
+bool weft_stream_is_live(const weft_stream *stream)
+{
+    bool recording = true;
+    return weft_stream_is_recording(stream, &recording) == WEFT_SUCCESS && !recording;
 }
 
 weft_status weft_stream_call(weft_stream *stream, void (*function)(void *), const void *argument,

@@ -47,6 +47,9 @@ WEFT_PRIVATE void weft_stream_drop(weft_stream *stream);
 
 void weft_stream_note_use(weft_stream *stream);
 
+/* Whether it is known not to be recording. Only then can it be asked about its earlier work. */
+bool weft_stream_is_live(const weft_stream *stream);
+
 /* Short transfers are quicker on more blocks, but those of many streams could fill a GPU while they
  * wait. So this is true for one stream of a context: the first to ask, for as long as it exists.
  * It is false in a recording, which may be replayed in any stream. */

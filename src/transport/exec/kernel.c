@@ -36,15 +36,14 @@ static bool may_spread(const weft_batch *batch)
 
 static weft_status enqueue(const weft_batch *batch)
 {
-    weft_transfer_launch launch = {.polling = share_device(batch),
-                                   .preemption = batch->preemption,
-                                   .may_spread = may_spread(batch)};
+    weft_transfer_launch launch = {.polling = share_device(batch), .preemption = batch->preemption};
     const weft_operation *launched[WEFT_MAX_LINKS];
     for (size_t i = 0; i < batch->count; i++)
         if (is_launched(batch, batch->operations[i].link))
             launched[launch.count++] = &batch->operations[i];
     if (!launch.count)
         return WEFT_SUCCESS;
+    launch.may_spread = may_spread(batch);
 
     weft_move moves[WEFT_INLINE_MOVES];
     if (launch.count > WEFT_INLINE_MOVES) {
