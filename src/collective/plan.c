@@ -71,7 +71,8 @@ static weft_status acquire(weft_allreduce *plan, const weft_reduce_settings *set
     plan->marks_progress = !weft_communicator_has_kernel(plan->communicator);
     WEFT_TRY(WEFT_BACKEND(context, reduce->prepare(context->devices[plan->device].ordinal)));
     WEFT_TRY(weft_stream_create_urgent(context, plan->device, &plan->own.stream));
-    return weft_own_stream_equip(&plan->own);
+    return weft_own_stream_equip(&plan->own,
+                                 weft_communicator_facts(plan->communicator)->ranks_on_device);
 }
 
 /* Collective. Every rank must cut the array alike, so the smallest share of a GPU sets the lanes.

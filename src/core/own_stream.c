@@ -7,6 +7,10 @@
 
 #include <math.h>
 
+/* Against cudaStreamQuery, the counter saves 1 us with 2 ranks on a GPU, and costs 1 with 4 and 5
+ * with 8. */
+enum { MOST_RANKS_WITH_COUNTER = 2 };
+
 weft_status weft_launch_cache_create(weft_context *context, int device, void **cache)
 {
     const weft_backend_recordings *recordings = context->backend->recordings;
@@ -24,12 +28,12 @@ void weft_launch_cache_destroy(const weft_context *context, void *cache)
 }
 
 /* Only a back end with a cache gets the counter, as another may need a kernel to write it. */
-weft_status weft_own_stream_equip(weft_own_stream *own)
+weft_status weft_own_stream_equip(weft_own_stream *own, int ranks_on_device)
 {
     weft_stream *stream = own->stream;
     WEFT_TRY(
         weft_launch_cache_create(stream->context, stream->device, &stream->native.launch_cache));
-    if (!stream->native.launch_cache)
+    if (!stream->native.launch_cache || ranks_on_device > MOST_RANKS_WITH_COUNTER)
         return WEFT_SUCCESS;
     WEFT_TRY(weft_memory_allocate_private(stream->context, WEFT_MEMORY_PINNED, stream->device,
                                           sizeof *own->drained, (void **)&own->drained));

@@ -13,8 +13,9 @@ typedef struct weft_own_stream {
     uint64_t drains;
 } weft_own_stream;
 
-/* Sets up the quicker ways for its stream, on a device that a communicator has prepared. */
-WEFT_PRIVATE weft_status weft_own_stream_equip(weft_own_stream *own);
+/* Sets up those ways that are quicker with this many ranks on the stream's device, which a
+ * communicator has prepared. */
+WEFT_PRIVATE weft_status weft_own_stream_equip(weft_own_stream *own, int ranks_on_device);
 
 /* As weft_stream_drain, for a stream that has just been given work. */
 WEFT_PRIVATE weft_status weft_own_stream_drain(weft_own_stream *own);

@@ -210,7 +210,8 @@ static weft_status complete(weft_halo *halo)
     summarise(halo, &halo->reverse);
     if (!has_use_for_stream(halo, program))
         weft_own_stream_release(&halo->own);
-    return halo->own.stream ? weft_own_stream_equip(&halo->own) : WEFT_SUCCESS;
+    int ranks_on_device = weft_communicator_facts(halo->communicator)->ranks_on_device;
+    return halo->own.stream ? weft_own_stream_equip(&halo->own, ranks_on_device) : WEFT_SUCCESS;
 }
 
 static weft_status plan(weft_halo *halo, weft_status status, const void *given, void *options)
