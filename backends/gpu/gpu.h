@@ -53,6 +53,8 @@ weft_status vendor_describe(int ordinal, weft_device_info *info);
 /* Whether the call that has just failed did so because the two devices can't be peers. */
 bool vendor_refused_peer();
 bool vendor_has_fabric_link(int ordinal, const char *pci_address);
+/* Fails if it is not safe to ask for another stream on the device, which is current. */
+weft_status vendor_check_room_for_stream(int ordinal);
 /* Whether streams on the device should get a launch cache. */
 bool vendor_caches_launches(int ordinal);
 gpu_error vendor_allocate_coherent(void **pointer, uint64_t bytes);

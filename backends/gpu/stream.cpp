@@ -14,6 +14,9 @@ static weft_status read_progress(gpu_error error, bool *done)
 static weft_status create_stream(int ordinal, bool urgent, void **handle)
 {
     GPU_ENTER(ordinal);
+    weft_status status = vendor_check_room_for_stream(ordinal);
+    if (status != WEFT_SUCCESS)
+        return status;
     int lowest = 0;
     int highest = 0;
     GPU_TRY(GPU(DeviceGetStreamPriorityRange)(&lowest, &highest), "reading stream priorities");

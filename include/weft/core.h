@@ -134,7 +134,8 @@ WEFT_API weft_status weft_context_enable_peer_access(weft_context *context, int 
 typedef struct weft_stream weft_stream;
 typedef struct weft_event weft_event;
 
-/* A new in-order stream. It does not synchronise with the vendor's default stream. */
+/* A new in-order stream. It does not synchronise with the vendor's default stream. Under NVIDIA's
+ * MPS, this needs 16 MiB of free device memory. */
 WEFT_API weft_status weft_stream_create(weft_context *context, int device, weft_stream **stream);
 
 /* Wraps the application's cudaStream_t or hipStream_t (NULL is the default stream), which must be

@@ -53,6 +53,11 @@ bool vendor_has_fabric_link(int ordinal, const char *pci_address)
     return type == xgmi;
 }
 
+weft_status vendor_check_room_for_stream(int)
+{
+    return WEFT_SUCCESS;
+}
+
 /* A graph is not known to be quicker to launch than its kernel. */
 bool vendor_caches_launches(int)
 {

@@ -64,6 +64,24 @@ bool vendor_has_fabric_link(int ordinal, const char *pci_address)
     return atomics;
 }
 
+/* Under MPS with driver 580, cudaStreamDestroy can abort with a corrupt heap once
+ * cudaStreamCreateWithPriority has run out of memory. That happens with a few MiB still free. */
+weft_status vendor_check_room_for_stream(int ordinal)
+{
+    constexpr size_t least_mib = 16;
+    if (!runs_under_mps(ordinal))
+        return WEFT_SUCCESS;
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    GPU_TRY(GPU(MemGetInfo)(&free_bytes, &total_bytes), "reading the device's free memory");
+    size_t free_mib = free_bytes >> 20;
+    if (free_mib >= least_mib)
+        return WEFT_SUCCESS;
+    return gpu_fail(WEFT_ERROR_MEMORY,
+                    "creating a stream under MPS needs %zu MiB of device memory, and %zu are free",
+                    least_mib, free_mib);
+}
+
 /* A wait on a stream with a cache may bypass the runtime. Some devices keep the host off managed
  * memory until the runtime has seen them idle. */
 bool vendor_caches_launches(int ordinal)
