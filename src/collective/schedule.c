@@ -40,6 +40,18 @@ static uint32_t round_up(uint64_t bytes, uint64_t unit)
     return (uint32_t)(divide_up(bytes, unit) * unit);
 }
 
+/* Between nodes a round takes several launches, and a rank may be late for any of them. So all
+ * lanes may have to wait long, and they must leave room on their GPU for that rank's kernels. */
+static uint64_t count_lanes(const weft_reduce_problem *problem, bool is_one_node,
+                            uint64_t piece_bytes)
+{
+    uint64_t most = problem->most_lanes;
+    if (!is_one_node && most > 1)
+        most = weft_waiting_blocks(problem->most_lanes);
+    uint64_t wanted = divide_up(piece_bytes, LEAST_TILE_BYTES);
+    return wanted < most ? wanted : most;
+}
+
 typedef struct member {
     int node, rank;
     size_t group_start; /* of the nth group, in the nth member and in one past the last group */
@@ -131,9 +143,7 @@ weft_status weft_reduce_schedule_make(const weft_reduce_problem *problem,
 
     uint64_t pieces = divide_up(problem->bytes, choose_limits(problem, is_one_node).piece_bytes);
     uint64_t piece_bytes = divide_up(problem->bytes, pieces);
-    uint64_t lanes = problem->most_lanes;
-    if (piece_bytes < lanes * LEAST_TILE_BYTES)
-        lanes = divide_up(piece_bytes, LEAST_TILE_BYTES);
+    uint64_t lanes = count_lanes(problem, is_one_node, piece_bytes);
     *schedule = (weft_reduce_schedule){.lane_count = (uint32_t)lanes};
     uint64_t parts = list_levels(problem, members, is_one_node, piece_bytes, schedule);
     free(members);

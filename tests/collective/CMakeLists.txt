@@ -27,6 +27,7 @@ endforeach()
 foreach(ranks 2 4)
   weft_add_conformance(crowding VARIANT ranks-${ranks} RANKS ${ranks})
 endforeach()
+weft_add_conformance(crowding VARIANT uneven-nodes RANKS 7 ENVIRONMENT WEFT_RANKS_PER_NODE=6)
 weft_add_conformance(allreduce-lost VARIANT ranks-2 RANKS 2 LABELS faults)
 weft_add_conformance(allreduce-lost VARIANT three-nodes RANKS 6 LABELS faults
   ENVIRONMENT WEFT_RANKS_PER_NODE=2)

@@ -137,10 +137,24 @@ static void lanes_that_wait_leave_room_for_a_late_rank(void **state)
         }
 }
 
+/* The same GPU on two nodes, where no single block can wait for all ranks first. */
+static void all_lanes_leave_room_between_nodes(void **state)
+{
+    (void)state;
+    static const int nodes[9] = {1};
+    for (uint32_t sharing = 2; sharing <= 8; sharing++)
+        for (uint64_t bytes = 8; bytes <= 64 << 20; bytes *= 2) {
+            weft_reduce_problem problem = {1, (int)sharing + 1, nodes, bytes, 264 / sharing, true};
+            assert_ok(weft_reduce_schedule_make(&problem, schedules));
+            assert_in_range(schedules->lane_count * sharing, sharing, 132);
+        }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rank_gets_every_term_once_and_in_one_order),
-        cmocka_unit_test(lanes_that_wait_leave_room_for_a_late_rank)};
+        cmocka_unit_test(lanes_that_wait_leave_room_for_a_late_rank),
+        cmocka_unit_test(all_lanes_leave_room_between_nodes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
