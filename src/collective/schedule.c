@@ -48,8 +48,7 @@ static uint64_t count_lanes(const weft_reduce_problem *problem, bool is_one_node
     uint64_t most = problem->most_lanes;
     if (!is_one_node && most > 1)
         most = weft_waiting_blocks(problem->most_lanes);
-    uint64_t wanted = divide_up(piece_bytes, LEAST_TILE_BYTES);
-    return wanted < most ? wanted : most;
+    return piece_bytes < most * LEAST_TILE_BYTES ? divide_up(piece_bytes, LEAST_TILE_BYTES) : most;
 }
 
 typedef struct member {
