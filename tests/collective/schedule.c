@@ -137,7 +137,7 @@ static void lanes_that_wait_leave_room_for_a_late_rank(void **state)
         }
 }
 
-/* The same GPU on two nodes, where no single block can wait for all ranks first. */
+/* Rank 0 is on another node, and the rest share a GPU of 132 multiprocessors. */
 static void all_lanes_leave_room_between_nodes(void **state)
 {
     (void)state;
