@@ -11,7 +11,7 @@ cpu() {
         for block in 64 512; do
             mpiexec -n "$ranks" --use-hwthread-cpus --map-by core --bind-to hwthread \
                 env LD_PRELOAD=libopenblas.so.0 OPENBLAS_NUM_THREADS=1 WEFT_BACKEND=cpu \
-                "$build/bench/bin/contract-pdgemm" 4096 "$block" 3
+                "$build/bench/bin/contract-pdgemm" 4096 "$block" 11
         done
     done
 }
