@@ -55,7 +55,7 @@ static weft_status load(const traffic *traffic)
     const char *file = getenv("WEFT_NCCL_LIBRARY");
     if (!file || !*file)
         file = !strcmp(backend, "cuda")  ? "libnccl.so.2"
-               : !strcmp(backend, "hip") ? "librccl.so.1"
+               : !strcmp(backend, "hip") ? HIP_NCCL_LIBRARY
                                          : NULL;
     if (!file || !traffic->session->is_gpu)
         return FAIL(WEFT_ERROR_UNSUPPORTED, "the back end has no NCCL");
