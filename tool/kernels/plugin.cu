@@ -71,7 +71,7 @@ static weft_status preload(int ordinal)
     return kernel_result(error, "loading the command's kernels");
 }
 
-KERNEL_TABLE(plugin_calls, plugin_entry) = {attach, preload};
+KERNEL_TABLE(plugin_calls, plugin_entry) = {attach, preload, GPU_NCCL_LIBRARY};
 
 extern "C" WEFT_API runtime_describer plugin_runtime;
 

@@ -11,6 +11,7 @@ typedef struct plugin_calls {
     /* Says where the launchers' messages go. */
     void (*attach)(failure_reporter *report);
     weft_status (*preload)(int ordinal);
+    const char *nccl_library; /* the file that the back end loads as NCCL, or NULL */
 } plugin_calls;
 
 /* Optional. The name and the version of the GPU's runtime, as in "CUDA 13.0". */

@@ -1,3 +1,5 @@
+#include "kernels/kernels.h"
+#include "kernels/plugin.h"
 #include "traffic/traffic.h"
 
 #include <dlfcn.h>
@@ -51,12 +53,11 @@ void traffic_nccl_destroy(const traffic *traffic)
 
 static weft_status load(const traffic *traffic)
 {
-    const char *backend = weft_context_backend(traffic->session->context);
+    const void *calls = NULL;
+    TRY(kernels_find(traffic->session->context, "plugin_entry", NULL, &calls));
     const char *file = getenv("WEFT_NCCL_LIBRARY");
     if (!file || !*file)
-        file = !strcmp(backend, "cuda")  ? "libnccl.so.2"
-               : !strcmp(backend, "hip") ? HIP_NCCL_LIBRARY
-                                         : NULL;
+        file = calls ? ((const plugin_calls *)calls)->nccl_library : NULL;
     if (!file || !traffic->session->is_gpu)
         return FAIL(WEFT_ERROR_UNSUPPORTED, "the back end has no NCCL");
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);

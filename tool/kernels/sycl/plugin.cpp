@@ -25,7 +25,7 @@ static weft_status preload(int)
     return WEFT_SUCCESS;
 }
 
-KERNEL_TABLE(plugin_calls, plugin_entry) = {attach, preload};
+KERNEL_TABLE(plugin_calls, plugin_entry) = {attach, preload, nullptr};
 
 /* Calls visit(cell, what it should hold, its offset) for each aligned word of the region, and for
  * each loose byte at its ends. */
